@@ -1,0 +1,20 @@
+// Command madview reads captures of InfiniBand management datagrams: it shows,
+// filters, diagnoses and exports them. It never needs privileges.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Execute(newCommandTree()))
+}
+
+func newCommandTree() *cobra.Command {
+	root := &cobra.Command{Use: "madview"}
+	return root
+}

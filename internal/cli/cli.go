@@ -1,0 +1,81 @@
+// Package cli holds what the madcap and madview command lines share: exit
+// statuses, usage errors and the version command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses of both programs.
+const (
+	exitSuccess = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// ErrReported makes a command exit with status 1 when it has already said why.
+var ErrReported = errors.New("failure already reported")
+
+// usageError marks a mistake in the command line, as opposed to a failed run.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// Usage marks err as a mistake in the command line, which exits with status 2.
+func Usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+// Usagef formats an error that exits with status 2.
+func Usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+// Execute runs root, prints its error, if any, and returns the exit status.
+// Whatever cobra refuses before a command's RunE starts counts as bad usage.
+func Execute(root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = Version()
+	root.SetVersionTemplate(versionLine(root.Name()))
+	root.AddCommand(newVersionCommand())
+	root.InitDefaultCompletionCmd()
+
+	started := false
+	noteStart(root, &started)
+	command, err := root.ExecuteContextC(context.Background())
+	switch {
+	case err == nil:
+		return exitSuccess
+	case errors.Is(err, ErrReported):
+		return exitFailure
+	}
+	root.PrintErrf("%s: %v\n", root.Name(), err)
+	if !started {
+		root.PrintErrf("Run '%s --help' for usage.\n", command.CommandPath())
+		return exitUsage
+	}
+	if errors.As(err, new(usageError)) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// noteStart sets started as soon as the body of any command begins.
+func noteStart(command *cobra.Command, started *bool) {
+	if run := command.RunE; run != nil {
+		command.RunE = func(command *cobra.Command, args []string) error {
+			*started = true
+			return run(command, args)
+		}
+	}
+	for _, child := range command.Commands() {
+		noteStart(child, started)
+	}
+}
