@@ -1,0 +1,109 @@
+// Package testenv gives tests what lies outside them: external tools, sample
+// and corpus files, the project's own binaries and an unprivileged user.
+//
+// A test that lacks a tool is skipped with the reason. Under "make test",
+// which fetches every tool and sets MADCAP_REQUIRE_TOOLS, it fails instead.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/toolcache"
+)
+
+// Missing ends a test that cannot run on this machine, giving the reason.
+func Missing(t testing.TB, reason any) {
+	t.Helper()
+	if os.Getenv("MADCAP_REQUIRE_TOOLS") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// Tool returns the path of an external program, or calls Missing.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := toolcache.Find(name)
+	if err != nil {
+		Missing(t, err)
+	}
+	return path
+}
+
+// Command prepares an external program, which is killed when the test ends.
+func Command(t testing.TB, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	return exec.CommandContext(t.Context(), Tool(t, name), args...)
+}
+
+// Output runs cmd and returns its standard output. If cmd fails, so does the
+// test, showing what cmd printed.
+func Output(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		t.Fatalf("%s: %v\n%.4000s%.4000s", cmd, err, &stdout, &stderr)
+	}
+	return stdout.String()
+}
+
+// WaitFor polls until done reports true. The limit suits a loaded machine.
+func WaitFor(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	const limit = 90 * time.Second
+	for start := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > limit {
+			t.Fatalf("gave up waiting for %s after %v", what, limit)
+		}
+	}
+}
+
+// startDir is the package folder that "go test" starts in, before any t.Chdir.
+var startDir, _ = os.Getwd()
+
+var moduleRoot = sync.OnceValue(func() string {
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	return startDir
+})
+
+// Root returns the top folder of the repository.
+func Root() string { return moduleRoot() }
+
+// Sample returns the path of a file in samples/.
+func Sample(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "samples", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Corpus returns a path in the collection of captures that is too large, or
+// not ours, to publish. Without the collection the test is skipped, even under
+// "make test". MADCAP_CORPUS names its folder.
+func Corpus(t testing.TB, elem ...string) string {
+	t.Helper()
+	dir := os.Getenv("MADCAP_CORPUS")
+	if dir == "" {
+		dir = filepath.Join("..", "shared", "captures")
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(Root(), dir)
+	}
+	if _, err := os.Stat(dir); err != nil {
+		t.Skipf("no capture corpus: %s is absent; set MADCAP_CORPUS", dir)
+	}
+	return filepath.Join(dir, filepath.Join(elem...))
+}

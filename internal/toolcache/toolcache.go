@@ -1,0 +1,56 @@
+// Package toolcache finds the programs that scripts/fetch-tools unpacked for
+// the demo, the benchmarks and the tests. Neither product binary links it.
+package toolcache
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// Dir returns the cache folder, by the same rule as scripts/fetch-tools.
+func Dir() string {
+	if dir := os.Getenv("MADCAP_TOOLS"); dir != "" {
+		return dir
+	}
+	if os.Geteuid() == 0 {
+		return "/var/cache/madcap/tools"
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = "/var/cache"
+	}
+	return filepath.Join(base, "madcap", "tools")
+}
+
+// Bin returns the folder of wrappers that run the unpacked programs.
+func Bin() string { return filepath.Join(Dir(), "bin") }
+
+// Root returns the folder into which packages are unpacked, as if it were /.
+func Root() string { return filepath.Join(Dir(), "root") }
+
+// fromPath lists the programs for which an installed copy will do. OpenSM and
+// infiniband-diags must never be among them: only their wrappers are sure to
+// reach the simulator and not the host's fabric.
+var fromPath = []string{
+	"capinfos", "editcap", "mergecap", "text2pcap", "tshark",
+	"dot", "dpkg", "git", "go", "gzip", "make", "man", "tmux", "zstd",
+	"bash", "sh", "ip", "ssh", "ssh-keygen", "sshd", "systemd-analyze", "tcpdump",
+}
+
+// Find returns the path of a program's wrapper in the cache or, failing that,
+// of a harmless program on PATH.
+func Find(name string) (string, error) {
+	wrapper := filepath.Join(Bin(), name)
+	if _, err := os.Stat(wrapper); err == nil {
+		return wrapper, nil
+	}
+	if slices.Contains(fromPath, name) {
+		if installed, err := exec.LookPath(name); err == nil {
+			return installed, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not in %s: run scripts/fetch-tools all", name, Bin())
+}
