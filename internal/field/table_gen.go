@@ -1,0 +1,6 @@
+package field
+
+var (
+	layouts    []*Layout
+	attributes []*Attribute
+)
