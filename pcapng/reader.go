@@ -1,0 +1,199 @@
+package pcapng
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// defaultBufferSize makes system calls rare and still fits a processor's cache.
+	defaultBufferSize = 128 << 10
+	minBufferSize     = 512
+)
+
+// Reader reads a pcapng or classic pcap file from start to end.
+//
+// One goroutine may call Next while others call the remaining methods.
+type Reader struct {
+	source io.Reader
+	// buffer[start:end] is unread, and buffer[start] is at offset in the file.
+	buffer     []byte
+	start, end int
+	offset     int64
+	// pending is an error that arrived together with data.
+	pending error
+	number  int64
+	current layout
+	// described is an offset up to which layouts is known to be complete.
+	described atomic.Int64
+
+	// mutex guards what follows. The slices only ever grow.
+	mutex      sync.Mutex
+	layouts    []layout
+	sections   []Section
+	interfaces []Interface
+	statistics map[int]Statistics
+}
+
+// NewReader reads the file header from r, which should not be buffered. Input
+// that may be compressed goes through [Decompress] first.
+func NewReader(r io.Reader) (*Reader, error) {
+	return NewReaderSize(r, defaultBufferSize)
+}
+
+// NewReaderSize is like [NewReader] with a buffer of the given size. The buffer
+// grows only for a record that does not fit.
+func NewReaderSize(r io.Reader, size int) (*Reader, error) {
+	reader := &Reader{source: r, buffer: make([]byte, max(size, minBufferSize))}
+	if err := reader.readFileHeader(); err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+func (r *Reader) readFileHeader() error {
+	const magicSize = 4
+	if err := r.fill(magicSize); errors.Is(err, io.EOF) {
+		return ErrEmpty
+	} else if err != nil && (r.end == 0 || !endOfInput(err)) {
+		return err
+	}
+	if r.end >= magicSize && binary.LittleEndian.Uint32(r.buffer) == blockSection {
+		block, err := r.peekRecord()
+		if err != nil {
+			return err
+		}
+		if err := r.readSection(block); err != nil {
+			return err
+		}
+		r.consume(len(block))
+		return nil
+	}
+	if order, resolution, ok := classicMagic(r.buffer); ok {
+		return r.readClassicHeader(order, resolution)
+	}
+	// More bytes only help to name the format, so failing to get them is harmless.
+	_ = r.fill(r.end + 1)
+	return notACapture(r.buffer[:r.end])
+}
+
+// Next reads the next packet into p, reusing p.Comments. It waits for input
+// only when no whole record is buffered.
+//
+// At the end of the input Next returns [io.EOF], or a [*TruncatedError] inside
+// a record. After either it may be called again, to follow a growing file.
+// Damage gives a [*FormatError].
+func (r *Reader) Next(p *Packet) error {
+	for {
+		record, err := r.peekRecord()
+		if err != nil {
+			return err
+		}
+		isPacket := true
+		if r.current.classic {
+			r.current.decodeClassic(record, r.offset, p)
+		} else if isPacket, err = r.current.decodeBlock(record, r.offset, p); err == nil && !isPacket {
+			err = r.readMetadata(record)
+		}
+		if err != nil {
+			return err
+		}
+		r.consume(len(record))
+		if isPacket {
+			r.number++
+			p.Number = r.number
+			return nil
+		}
+	}
+}
+
+// peekRecord returns the next record, whole, without consuming it.
+func (r *Reader) peekRecord() ([]byte, error) {
+	if size := r.current.headerSize(); r.end-r.start < size {
+		if err := r.fill(size); err != nil {
+			return nil, err
+		}
+	}
+	size, err := r.current.recordSize(r.buffer[r.start:], r.offset)
+	if err != nil {
+		return nil, err
+	}
+	if r.end-r.start < size {
+		if err := r.fill(size); err != nil {
+			return nil, err
+		}
+	}
+	return r.buffer[r.start : r.start+size], nil
+}
+
+func (r *Reader) consume(size int) {
+	r.start += size
+	r.offset += int64(size)
+}
+
+// fill reads until size bytes are buffered. The buffer grows only as bytes
+// arrive, so a false length allocates nothing.
+func (r *Reader) fill(size int) error {
+	r.described.Store(r.offset - 1)
+	r.end = copy(r.buffer, r.buffer[r.start:r.end])
+	r.start = 0
+	const maxEmptyReads = 100
+	for emptyReads := 0; r.end < size; {
+		if err := r.pending; err != nil {
+			r.pending = nil
+			return r.explain(err)
+		}
+		if r.end == len(r.buffer) {
+			r.buffer = append(r.buffer, make([]byte, min(len(r.buffer), size-r.end))...)
+		}
+		var n int
+		n, r.pending = r.source.Read(r.buffer[r.end:])
+		r.end += n
+		if n > 0 {
+			emptyReads = 0
+		} else if emptyReads++; emptyReads == maxEmptyReads {
+			return io.ErrNoProgress
+		}
+	}
+	return nil
+}
+
+// explain turns an error of the source into the one that Next promises.
+func (r *Reader) explain(err error) error {
+	switch {
+	case errors.Is(err, io.EOF) && r.start == r.end:
+		return io.EOF
+	case endOfInput(err):
+		return &TruncatedError{Offset: r.offset}
+	case r.offset == 0:
+		return err
+	}
+	return fmt.Errorf("reading at offset %d: %w", r.offset, err)
+}
+
+// Sections returns the sections met so far. The caller must not change them.
+func (r *Reader) Sections() []Section {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.sections[:len(r.sections):len(r.sections)]
+}
+
+// Interfaces returns the interfaces met so far, in all sections. The caller
+// must not change them.
+func (r *Reader) Interfaces() []Interface {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.interfaces[:len(r.interfaces):len(r.interfaces)]
+}
+
+// Statistics returns the latest statistics block met for an interface.
+func (r *Reader) Statistics(index int) (statistics Statistics, ok bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	statistics, ok = r.statistics[index]
+	return statistics, ok
+}
