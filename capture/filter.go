@@ -1,0 +1,42 @@
+package capture
+
+import "encoding/binary"
+
+// Filter selects MADs by their header, as the snoop agents of the kernel's MAD
+// layer did. A zero field matches anything, and all the others must match.
+type Filter struct {
+	Class        uint8
+	ClassVersion uint8
+	Attribute    uint16
+	// OUI selects MADs of the classes 0x30 to 0x4f that carry this vendor's OUI.
+	OUI uint32
+	// ErrorsOnly keeps time-outs, failed sends and MADs with a nonzero status.
+	ErrorsOnly bool
+}
+
+// Match reports whether the filter keeps a MAD. failed tells that the MAD timed
+// out or could not be sent. A field that a short MAD lacks does not match.
+func (f Filter) Match(mad []byte, failed bool) bool {
+	const (
+		classDirectedRoute = 0x81
+		directionBit       = 0x8000
+		firstOUIClass      = 0x30
+		lastOUIClass       = 0x4f
+		ouiEnd             = 40
+	)
+	var header [ouiEnd]byte
+	copy(header[:], mad)
+	class, status := header[1], binary.BigEndian.Uint16(header[4:])
+	if class == classDirectedRoute {
+		status &^= directionBit
+	}
+	var oui uint32
+	if class >= firstOUIClass && class <= lastOUIClass {
+		oui = binary.BigEndian.Uint32(header[ouiEnd-4:]) & 0xffffff
+	}
+	return (f.Class == 0 || f.Class == class) &&
+		(f.ClassVersion == 0 || f.ClassVersion == header[2]) &&
+		(f.Attribute == 0 || f.Attribute == binary.BigEndian.Uint16(header[16:])) &&
+		(f.OUI == 0 || f.OUI == oui) &&
+		(!f.ErrorsOnly || failed || status != 0)
+}

@@ -1,0 +1,157 @@
+// Package ibwire builds InfiniBand packets as they are stored in a capture: the
+// ERF header, the wire headers around a bare MAD, and the checksums.
+package ibwire
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// Sizes in bytes of the parts of a record, in their order.
+const (
+	ERFSize  = 16
+	LRHSize  = 8
+	GRHSize  = 40
+	BTHSize  = 12
+	DETHSize = 8
+	MADSize  = 256
+	ICRCSize = 4
+	VCRCSize = 2
+)
+
+const (
+	erfTypeInfiniBand = 21
+	erfVaryingLength  = 0x04
+
+	// Values of the LRH's LNH field.
+	nextHeaderMask = 3
+	nextHeaderBTH  = 2
+	nextHeaderGRH  = 3
+
+	managementVL   = 15
+	grhVersion     = 6
+	grhNextHeader  = 0x1b
+	opcodeUDSend   = 0x64
+	generalQKey    = 0x80010000
+	packetWordMask = 0x7ff
+)
+
+// Address is what a source knows of the headers that a MAD travelled with.
+type Address struct {
+	SLID, DLID uint16
+	SL         uint8
+	PKey       uint16
+	// SourceQP and DestQP decide the VL and the Q_Key too.
+	SourceQP, DestQP uint32
+
+	// Global asks for a GRH with the fields below.
+	Global       bool
+	SGID, DGID   [16]byte
+	TrafficClass uint8
+	FlowLabel    uint32
+	HopLimit     uint8
+}
+
+// MADOffset returns where the MAD starts in a record that AppendMAD makes. A
+// source that has only n bytes of a MAD cuts the record at MADOffset()+n and
+// gives the whole length as the packet's Length.
+func (a *Address) MADOffset() int {
+	if a.Global {
+		return ERFSize + LRHSize + GRHSize + BTHSize + DETHSize
+	}
+	return ERFSize + LRHSize + BTHSize + DETHSize
+}
+
+// AppendMAD adds an ERF record that holds mad, padded with zeros to MADSize,
+// inside rebuilt wire headers and checksums. timestamp is in Unix nanoseconds.
+func AppendMAD(dst []byte, timestamp int64, address *Address, mad []byte) []byte {
+	size := address.MADOffset() - ERFSize + MADSize + ICRCSize + VCRCSize
+	dst = appendERFHeader(dst, timestamp, size, size)
+	start := len(dst)
+	dst = address.appendLRH(dst, size)
+	if address.Global {
+		dst = address.appendGRH(dst)
+	}
+	dst = address.appendTransport(dst)
+	mad = mad[:min(len(mad), MADSize)]
+	dst = append(dst, mad...)
+	dst = append(dst, make([]byte, MADSize-len(mad))...)
+	dst = binary.LittleEndian.AppendUint32(dst, ICRC(dst[start:]))
+	return binary.LittleEndian.AppendUint16(dst, VCRC(dst[start:]))
+}
+
+func (a *Address) appendLRH(dst []byte, packetSize int) []byte {
+	var vl, next byte = 0, nextHeaderBTH
+	if a.DestQP == 0 {
+		vl = managementVL
+	}
+	if a.Global {
+		next = nextHeaderGRH
+	}
+	dst = append(dst, vl<<4, a.SL<<4|next)
+	dst = binary.BigEndian.AppendUint16(dst, a.DLID)
+	dst = binary.BigEndian.AppendUint16(dst, uint16(packetSize-VCRCSize)/4)
+	return binary.BigEndian.AppendUint16(dst, a.SLID)
+}
+
+func (a *Address) appendGRH(dst []byte) []byte {
+	dst = binary.BigEndian.AppendUint32(dst, grhVersion<<28|uint32(a.TrafficClass)<<20|a.FlowLabel&0xfffff)
+	dst = binary.BigEndian.AppendUint16(dst, BTHSize+DETHSize+MADSize+ICRCSize)
+	dst = append(dst, grhNextHeader, a.HopLimit)
+	return append(append(dst, a.SGID[:]...), a.DGID[:]...)
+}
+
+// appendTransport adds the BTH and the DETH.
+func (a *Address) appendTransport(dst []byte) []byte {
+	const qpMask = 1<<24 - 1
+	var qkey, psn uint32
+	if a.DestQP != 0 {
+		qkey = generalQKey
+	}
+	dst = binary.BigEndian.AppendUint32(dst, opcodeUDSend<<24|uint32(a.PKey))
+	dst = binary.BigEndian.AppendUint32(dst, a.DestQP&qpMask)
+	dst = binary.BigEndian.AppendUint32(dst, psn)
+	dst = binary.BigEndian.AppendUint32(dst, qkey)
+	return binary.BigEndian.AppendUint32(dst, a.SourceQP&qpMask)
+}
+
+func appendERFHeader(dst []byte, timestamp int64, captured, wire int) []byte {
+	const nanosPerSecond, maxLength = 1_000_000_000, 1<<16 - 1
+	seconds, nanos := uint64(timestamp)/nanosPerSecond, uint64(timestamp)%nanosPerSecond
+	dst = binary.LittleEndian.AppendUint64(dst, seconds<<32|nanos<<32/nanosPerSecond)
+	dst = append(dst, erfTypeInfiniBand, erfVaryingLength)
+	dst = binary.BigEndian.AppendUint16(dst, uint16(min(ERFSize+captured, maxLength)))
+	dst = binary.BigEndian.AppendUint16(dst, 0) // the loss counter
+	return binary.BigEndian.AppendUint16(dst, uint16(min(wire, maxLength)))
+}
+
+// WrapInERF turns a packet of link type 247, which Wireshark cannot read, into
+// one of link type 197, and adds the checksums if they were left off. The new
+// data is built in buffer, which is returned for reuse.
+func WrapInERF(p *pcapng.Packet, buffer []byte) []byte {
+	lacking := 0
+	if len(p.Data) >= LRHSize && p.Length <= len(p.Data) {
+		lacking = declaredSize(p.Data) - len(p.Data)
+	}
+	if lacking != VCRCSize && lacking != ICRCSize+VCRCSize {
+		lacking = 0
+	}
+	wire := max(p.Length, len(p.Data)) + lacking
+	buffer = slices.Grow(buffer[:0], ERFSize+len(p.Data)+lacking)
+	buffer = append(appendERFHeader(buffer, p.Timestamp, len(p.Data)+lacking, wire), p.Data...)
+	if lacking > VCRCSize {
+		buffer = binary.LittleEndian.AppendUint32(buffer, ICRC(p.Data))
+	}
+	if lacking > 0 {
+		buffer = binary.LittleEndian.AppendUint16(buffer, VCRC(buffer[ERFSize:]))
+	}
+	p.Data, p.Length = buffer, ERFSize+wire
+	return buffer
+}
+
+// declaredSize returns the size from LRH to VCRC that a packet's LRH gives.
+func declaredSize(lrh []byte) int {
+	return int(binary.BigEndian.Uint16(lrh[4:])&packetWordMask)*4 + VCRCSize
+}
