@@ -16,6 +16,7 @@ const (
 	SourceRoCE   = "roce"
 	SourceIbdump = "ibdump"
 	SourceIbsim  = "ibsim"
+	SourceDemo   = "demo"
 )
 
 // Values of Interface.LinkLayer, spelled as in sysfs.

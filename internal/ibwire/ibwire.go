@@ -117,10 +117,23 @@ func (a *Address) appendTransport(dst []byte) []byte {
 	return binary.BigEndian.AppendUint32(dst, a.SourceQP&qpMask)
 }
 
-func appendERFHeader(dst []byte, timestamp int64, captured, wire int) []byte {
-	const nanosPerSecond, maxLength = 1_000_000_000, 1<<16 - 1
+// erfTime converts Unix nanoseconds to seconds with a 32-bit binary fraction.
+func erfTime(timestamp int64) uint64 {
+	const nanosPerSecond = 1_000_000_000
 	seconds, nanos := uint64(timestamp)/nanosPerSecond, uint64(timestamp)%nanosPerSecond
-	dst = binary.LittleEndian.AppendUint64(dst, seconds<<32|nanos<<32/nanosPerSecond)
+	return seconds<<32 | nanos<<32/nanosPerSecond
+}
+
+// SetERFTime changes the timestamp in a record's ERF header.
+func SetERFTime(record []byte, timestamp int64) {
+	if len(record) >= ERFSize {
+		binary.LittleEndian.PutUint64(record, erfTime(timestamp))
+	}
+}
+
+func appendERFHeader(dst []byte, timestamp int64, captured, wire int) []byte {
+	const maxLength = 1<<16 - 1
+	dst = binary.LittleEndian.AppendUint64(dst, erfTime(timestamp))
 	dst = append(dst, erfTypeInfiniBand, erfVaryingLength)
 	dst = binary.BigEndian.AppendUint16(dst, uint16(min(ERFSize+captured, maxLength)))
 	dst = binary.BigEndian.AppendUint16(dst, 0) // the loss counter
