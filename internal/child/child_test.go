@@ -87,7 +87,7 @@ func TestSudoIsUsedOnlyWhenItHelps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := standIns(t, map[string]string{"madcap": c.madcap, "sudo": c.sudo})
-			capture, err := start(t.Context(), filepath.Join(dir, "madcap"), []string{"-i", c.source + "port"}, !c.root)
+			capture, err := start(t.Context(), filepath.Join(dir, "madcap"), []string{"-i", c.source + "port"}, !c.root, startUnder)
 			if err == nil {
 				defer capture.Close()
 			}

@@ -17,7 +17,7 @@ func Start(ctx context.Context, arguments []string) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, madcap, arguments, os.Geteuid() > 0)
+	return start(ctx, madcap, arguments, os.Geteuid() > 0, startUnder)
 }
 
 // find prefers the madcap that was installed with this program.
@@ -35,9 +35,12 @@ func find() (string, error) {
 	return path, nil
 }
 
+// elevator runs sudo with the given arguments.
+type elevator func(ctx context.Context, sudo string, arguments []string) (*Capture, error)
+
 // start tries without sudo first: only madcap knows what its sources need and
 // which capabilities it has. Where privilege is the fix, its error says sudo.
-func start(ctx context.Context, madcap string, arguments []string, unprivileged bool) (*Capture, error) {
+func start(ctx context.Context, madcap string, arguments []string, unprivileged bool, elevate elevator) (*Capture, error) {
 	arguments = append([]string{"--stop-on-eof", "-w", "-"}, arguments...)
 	capture, err := launch(ctx, exec.Command(madcap, arguments...))
 	if err == nil || !unprivileged || !strings.Contains(err.Error(), "sudo") || !anyLocal(arguments) {
@@ -47,7 +50,7 @@ func start(ctx context.Context, madcap string, arguments []string, unprivileged 
 	if missing != nil {
 		return nil, err
 	}
-	return startUnder(ctx, sudo, append([]string{"-n", "--", madcap}, arguments...))
+	return elevate(ctx, sudo, append([]string{"-n", "--", madcap}, arguments...))
 }
 
 // anyLocal reports whether some source is on this host. Privilege here does
