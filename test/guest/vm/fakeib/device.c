@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Registers the adapters, and implements the verbs that carry no traffic. */
+#include <linux/module.h>
+#include <linux/platform_device.h>
+#include <linux/version.h>
+
+#include "fakeib.h"
+
+#define FIRST_GUID 0x0200000000000010ULL
+#define GUID_STEP 0x10
+
+static bool active;
+module_param(active, bool, 0444);
+MODULE_PARM_DESC(active, "Start with active ports and LIDs 1 and 2, needing no subnet manager");
+
+struct fake_dev *fake_devs[FAKE_ADAPTERS];
+
+/* A parent that does real DMA mapping, so that swiotlb=force bounces every MAD. */
+static struct platform_device *parent;
+
+static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	attr->sys_image_guid = ibdev->node_guid;
+	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
+	attr->max_qp_wr = FAKE_QUEUE_DEPTH;
+	attr->max_cqe = FAKE_QUEUE_DEPTH;
+	attr->max_send_sge = 2;
+	attr->max_recv_sge = 1;
+	attr->max_pkeys = FAKE_PKEYS;
+	return 0;
+}
+
+static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct fake_dev *dev = to_fake(dev, ibdev);
+
+	attr->lid = be16_to_cpu(dev->port.lid);
+	attr->lmc = fake_lmc(dev);
+	attr->sm_lid = be16_to_cpu(dev->port.sm_lid);
+	attr->state = dev->port.linkspeed_portstate & 0xf;
+	attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	attr->port_cap_flags = be32_to_cpu(dev->port.cap_mask);
+	attr->max_mtu = IB_MTU_2048;
+	attr->active_mtu = IB_MTU_2048;
+	attr->active_width = IB_WIDTH_4X;
+	attr->active_speed = IB_SPEED_SDR;
+	attr->gid_tbl_len = 1;
+	attr->pkey_tbl_len = FAKE_PKEYS;
+	return 0;
+}
+
+static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *change)
+{
+	struct ib_port_info *info = &to_fake(dev, ibdev)->port;
+
+	info->cap_mask |= cpu_to_be32(change->set_port_cap_mask);
+	info->cap_mask &= ~cpu_to_be32(change->clr_port_cap_mask);
+	return 0;
+}
+
+static int get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed)
+{
+	fixed->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
+	fixed->gid_tbl_len = 1;
+	fixed->pkey_tbl_len = FAKE_PKEYS;
+	return 0;
+}
+
+static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = be16_to_cpu(to_fake(dev, ibdev)->pkeys[index % FAKE_PKEYS]);
+	return 0;
+}
+
+static int query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
+{
+	fake_gid(to_fake(dev, ibdev), gid);
+	return 0;
+}
+
+static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
+{
+	to_fake(ah, ah)->attr = *init->ah_attr;
+	to_fake(ah, ah)->attr.grh.sgid_attr = NULL; /* The reference is the core's. */
+	return 0;
+}
+
+static int query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
+{
+	*attr = to_fake(ah, ah)->attr;
+	return 0;
+}
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+static int create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr, struct uverbs_attr_bundle *attrs)
+#else
+static int create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr, struct ib_udata *udata)
+#endif
+{
+	cq->cqe = FAKE_QUEUE_DEPTH;
+	return attr->cqe > FAKE_QUEUE_DEPTH ? -EINVAL : 0;
+}
+
+/* The core insists on these verbs, though there is nothing for them to do. */
+static int keep_pd(struct ib_pd *pd, struct ib_udata *udata) { return 0; }
+static int destroy_ah(struct ib_ah *ah, u32 flags) { return 0; }
+static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata) { return 0; }
+static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata) { return 0; }
+static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata) { return 0; }
+static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access) { return ERR_PTR(-EOPNOTSUPP); }
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 struct ib_udata *udata)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static const struct ib_device_ops fake_ops = {
+	.owner = THIS_MODULE,
+
+	.alloc_pd = keep_pd,
+	.create_ah = create_ah,
+	.create_cq = create_cq,
+	.create_qp = fake_create_qp,
+	.dealloc_pd = keep_pd,
+	.dereg_mr = dereg_mr,
+	.destroy_ah = destroy_ah,
+	.destroy_cq = destroy_cq,
+	.destroy_qp = fake_destroy_qp,
+	.get_dma_mr = get_dma_mr,
+	.get_port_immutable = get_port_immutable,
+	.modify_port = modify_port,
+	.modify_qp = modify_qp,
+	.poll_cq = fake_poll_cq,
+	.post_recv = fake_post_recv,
+	.post_send = fake_post_send,
+	.process_mad = fake_process_mad,
+	.query_ah = query_ah,
+	.query_device = query_device,
+	.query_gid = query_gid,
+	.query_pkey = query_pkey,
+	.query_port = query_port,
+	.reg_user_mr = reg_user_mr,
+	.req_notify_cq = fake_req_notify_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, fake_ah, ib),
+	INIT_RDMA_OBJ_SIZE(ib_cq, fake_cq, ib),
+	INIT_RDMA_OBJ_SIZE(ib_pd, fake_pd, ib),
+	INIT_RDMA_OBJ_SIZE(ib_qp, fake_qp, ib),
+};
+
+static int add_adapter(int index)
+{
+	struct fake_dev *dev = ib_alloc_device(fake_dev, ib);
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	dev->index = index;
+	dev->ib.node_type = RDMA_NODE_IB_CA;
+	dev->ib.node_guid = cpu_to_be64(FIRST_GUID + GUID_STEP * index);
+	dev->ib.phys_port_cnt = 1;
+	dev->ib.num_comp_vectors = 1;
+	dev->ib.dev.parent = &parent->dev;
+	snprintf(dev->ib.node_desc, sizeof(dev->ib.node_desc), "fake hca %d", index);
+	agent_reset_port(dev, active);
+	ib_set_device_ops(&dev->ib, &fake_ops);
+
+	err = ib_register_device(&dev->ib, "fake%d", &parent->dev);
+	if (err) {
+		ib_dealloc_device(&dev->ib);
+		return err;
+	}
+	fake_devs[index] = dev;
+	return 0;
+}
+
+static void fakeib_exit(void)
+{
+	int i;
+
+	/* Each adapter may send to the other until both are unregistered. */
+	for (i = 0; i < FAKE_ADAPTERS && fake_devs[i]; i++)
+		ib_unregister_device(&fake_devs[i]->ib);
+	for (i = 0; i < FAKE_ADAPTERS && fake_devs[i]; i++)
+		ib_dealloc_device(&fake_devs[i]->ib);
+	cable_exit();
+	platform_device_unregister(parent);
+}
+
+static int __init fakeib_init(void)
+{
+	int i, err;
+
+	parent = platform_device_register_simple("fakeib", PLATFORM_DEVID_NONE, NULL, 0);
+	if (IS_ERR(parent))
+		return PTR_ERR(parent);
+	err = dma_coerce_mask_and_coherent(&parent->dev, DMA_BIT_MASK(64)) ?: cable_init();
+	for (i = 0; i < FAKE_ADAPTERS && !err; i++)
+		err = add_adapter(i);
+	if (err)
+		fakeib_exit();
+	return err;
+}
+
+module_init(fakeib_init);
+module_exit(fakeib_exit);
+MODULE_DESCRIPTION("Two fake InfiniBand adapters cabled back to back");
+MODULE_LICENSE("Dual MIT/GPL");

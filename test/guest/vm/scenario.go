@@ -1,0 +1,145 @@
+//go:build linux
+
+package vm
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/testenv"
+)
+
+// Scenario is a test that runs as root in a guest, in a process of its own.
+// It must undo what it sets up, as the next scenario gets the same guest.
+type Scenario struct {
+	Name string
+	Run  func(t *testing.T)
+
+	// On chooses the machines. Nil means all.
+	On func(Machine) bool
+
+	// Check, if set, runs on the host after Run has passed. dir holds the
+	// files that Run left in SharedDir.
+	Check func(t *testing.T, dir string)
+}
+
+// Machine is one configuration of the guest.
+type Machine struct {
+	Release string // of the kernel, as uname -r prints it
+	BTF     bool   // false when the RDMA modules are stripped of it, as OFED's are
+	Newest  bool   // no kernel under test is newer
+}
+
+// String returns the machine's subtest name, such as "6.12-nobtf".
+func (m Machine) String() string {
+	name := regexp.MustCompile(`^\d+\.\d+`).FindString(m.Release)
+	if !m.BTF {
+		name += "-nobtf"
+	}
+	return name
+}
+
+// scenarioTimeout is generous: emulation on a loaded host is very slow.
+const scenarioTimeout = 6 * time.Minute
+
+var scenarios []Scenario
+
+// Register adds a scenario. Call it from an init function.
+func Register(s Scenario) { scenarios = append(scenarios, s) }
+
+// Main is the TestMain of a package of scenarios.
+func Main(m *testing.M) {
+	if inGuest() && os.Getpid() == 1 {
+		serve()
+	}
+	os.Exit(m.Run())
+}
+
+// Run runs the registered scenarios on every machine.
+func Run(t *testing.T) {
+	if inGuest() {
+		runInGuest(t)
+		return
+	}
+	if testing.Short() {
+		t.Skip("booting guests takes minutes")
+	}
+	machines, err := findMachines()
+	if err != nil {
+		testenv.Missing(t, err)
+	}
+	for _, machine := range machines {
+		t.Run(machine.String(), func(t *testing.T) {
+			t.Parallel()
+			runOnMachine(t, machine)
+		})
+	}
+}
+
+// runInGuest gives the scenarios the names they have on the host, so that one
+// -run pattern serves both.
+func runInGuest(t *testing.T) {
+	t.Run(Current().String(), func(t *testing.T) {
+		for _, s := range scenarios {
+			t.Run(s.Name, s.Run)
+		}
+	})
+}
+
+func runOnMachine(t *testing.T, machine Machine) {
+	g := &guest{machine: machine, dir: t.TempDir()}
+	defer g.stop()
+	for _, s := range scenarios {
+		if s.On == nil || s.On(machine) {
+			t.Run(s.Name, func(t *testing.T) { runScenario(t, g, s) })
+		}
+	}
+}
+
+func runScenario(t *testing.T, g *guest, s Scenario) {
+	if !g.running() {
+		g.boot(t)
+	}
+	shared := filepath.Join(g.dir, s.Name)
+	if err := os.Mkdir(shared, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	result, err := g.call(request{Machine: g.machine, Scenario: s.Name, Args: testArgs(t)})
+	_, _ = t.Output().Write([]byte(result.Output))
+	if err != nil || !result.Passed {
+		g.stop() // It may be in any state; the next scenario boots afresh.
+		t.Fatalf("failed in the guest (%v); its console ends:\n%s", errOr(err, "see above"), g.consoleTail())
+	}
+	if s.Check != nil {
+		s.Check(t, shared)
+	}
+}
+
+func errOr(err error, otherwise string) string {
+	if err != nil {
+		return err.Error()
+	}
+	return otherwise
+}
+
+// testArgs returns the flags that make the test binary run only t, and of its
+// subtests only those that the user's -run flag selects.
+func testArgs(t *testing.T) []string {
+	levels := strings.Split(t.Name(), "/")
+	for i, name := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
+	}
+	if asked := strings.Split(flag.Lookup("test.run").Value.String(), "/"); len(asked) > len(levels) {
+		levels = append(levels, asked[len(levels):]...)
+	}
+	args := []string{"-test.run=" + strings.Join(levels, "/"), "-test.timeout=" + scenarioTimeout.String()}
+	if testing.Verbose() {
+		args = append(args, "-test.v")
+	}
+	return args
+}
