@@ -1,0 +1,189 @@
+// Package analyze follows a capture frame by frame. It pairs requests with
+// responses, reassembles RMPP transfers, follows CM connections, learns the
+// fabric from passing traffic and keeps statistics. It does no I/O, knows only
+// capture time, and caps all its state.
+package analyze
+
+import (
+	"iter"
+	"time"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/dissect"
+)
+
+// Options configures an Analyzer. The zero value pairs MADs and names nodes.
+type Options struct {
+	// Statistics turns on what Analyzer.Statistics reports.
+	Statistics bool
+	// Names gives names by node GUID that win over node descriptions.
+	Names map[uint64]string
+	// Topology is what is known of the fabric before the first frame.
+	Topology *Topology
+	// Revise, if not nil, is told when later frames add to an earlier one's Facts.
+	Revise func(frame uint32, r Revision)
+}
+
+// Revision is a change to the Facts of an earlier frame. Zero fields change nothing.
+type Revision struct {
+	Latency             time.Duration
+	ResponseIn          uint32
+	Source, Destination NodeID
+	Set, Clear          dissect.FactFlags
+}
+
+// Apply makes the change.
+func (r Revision) Apply(facts *dissect.Facts) {
+	facts.Flags = facts.Flags&^r.Clear | r.Set
+	if r.ResponseIn != 0 {
+		facts.ResponseIn = r.ResponseIn
+	}
+	// A CM REP is a response and a request; it keeps its latency as a response.
+	if r.Set&dissect.HasLatency != 0 && facts.Latency == 0 {
+		facts.Latency = r.Latency
+	}
+	if r.Source != 0 {
+		facts.Source.Node = r.Source
+	}
+	if r.Destination != 0 {
+		facts.Destination.Node = r.Destination
+	}
+}
+
+// Analyzer holds the state of the analysis of one capture. It is not safe for
+// use by several goroutines.
+type Analyzer struct {
+	revise    func(uint32, Revision)
+	observers []Observer
+	fabric    *Fabric
+	// statistics is nil unless asked for.
+	statistics *collector
+
+	clock       clock
+	vantages    vantages
+	open        openTable
+	recent      recentTable
+	senders     senderTable
+	connections connectionTable
+	transfers   Reassembler
+	nextExpiry  time.Duration
+	evictions   Evictions
+
+	// These are reused so that a frame costs no allocation.
+	message    message
+	change     Change
+	strayRoute route
+}
+
+// New returns an Analyzer for a capture's first frame.
+func New(options Options) *Analyzer {
+	a := &Analyzer{revise: options.Revise, fabric: newFabric(options.Names)}
+	a.transfers.failed = a.transferFailed
+	if options.Statistics {
+		a.statistics = newCollector(a.fabric, &a.clock)
+	}
+	if options.Topology != nil {
+		options.Topology.addTo(a.fabric)
+	}
+	a.fabric.changed = a.changed
+	return a
+}
+
+// Attach adds an observer. Call it before the first frame: forwarding tables and
+// the hops of transactions are followed only while there is one.
+func (a *Analyzer) Attach(o Observer) { a.observers = append(a.observers, o) }
+
+// Observe analyzes the next frame, which must have been located, and fills in
+// its Facts, Names and Reassembled. Every frame is to be passed, MAD or not.
+func (a *Analyzer) Observe(f *dissect.Frame) {
+	f.Names = a.fabric
+	m := &a.message
+	m.time = a.clock.advance(f.Timestamp)
+	m.vantage = a.vantageOf(f)
+	lost := m.vantage.hear(f, a.clock.now)
+	if a.clock.now >= a.nextExpiry {
+		a.expire()
+	}
+	readable := f.Captured >= headerSize
+	if readable {
+		m.read(f, m.vantage.onEthernet)
+		if len(f.Comments) > 0 || m.noted {
+			m.notes, m.noted = f.Notes(), len(f.Comments) > 0
+		}
+		a.follow(m)
+	}
+	if a.statistics != nil {
+		a.statistics.count(f, m, readable, lost)
+	}
+	for _, o := range a.observers {
+		o.Frame(f)
+	}
+}
+
+// follow passes a MAD to the part that knows its kind.
+func (a *Analyzer) follow(m *message) {
+	switch {
+	case m.isEvent():
+		a.followEvent(m)
+	case m.class == layers.ClassCM && m.method == layers.MethodSend:
+		a.followCM(m)
+	case usesRMPP(m.mad):
+		a.followRMPP(m)
+	default:
+		a.followPlain(m)
+	}
+	if m.class == layers.ClassPM {
+		a.chooseCounterLayout(m)
+	}
+}
+
+// Finish tells the Analyzer that the input has ended, so that requests which
+// are provably unanswered by now are reported. More frames may follow all the same.
+func (a *Analyzer) Finish() {
+	for t := a.open.oldest; t != nil; t = t.newer {
+		if outcome := a.outcomeOfSilence(t); outcome != Unknown && !t.reported {
+			a.giveUp(t, outcome)
+		}
+	}
+	a.transfers.expire(a.clock.now - transferPatience)
+}
+
+// Now returns the time since the first frame. It never runs backwards: when the
+// capture's clock steps, it carries on from where it was.
+func (a *Analyzer) Now() time.Duration { return a.clock.now }
+
+// Fabric returns the live model, which changes with the next frame. Its
+// Snapshot does not.
+func (a *Analyzer) Fabric() *Fabric { return a.fabric }
+
+// OpenTransactions yields the transactions that no observer has been told of yet.
+func (a *Analyzer) OpenTransactions() iter.Seq[*Transaction] {
+	return func(yield func(*Transaction) bool) {
+		for t := a.open.oldest; t != nil; t = t.newer {
+			if !t.reported && !t.copied && !yield(&t.Transaction) {
+				return
+			}
+		}
+	}
+}
+
+// Evictions returns what has been forgotten so far for want of room.
+func (a *Analyzer) Evictions() Evictions {
+	e := a.evictions
+	e.Transfers, e.Fabric = a.transfers.evicted, a.fabric.evicted
+	if a.statistics != nil {
+		e.Statistics = a.statistics.evicted + a.statistics.sweeps.evicted
+	}
+	return e
+}
+
+func (a *Analyzer) changed(c Change) {
+	if len(a.observers) == 0 {
+		return
+	}
+	a.change = c
+	a.change.Frame = a.message.frame.Number
+	for _, o := range a.observers {
+		o.Changed(&a.change)
+	}
+}

@@ -1,0 +1,195 @@
+package analyze
+
+import "cmp"
+
+// maxTwins bounds the nodes that are told apart although they share a GUID.
+const maxTwins = 16
+
+// identify records that the node at the end of a route has a GUID, and returns
+// it. The route entered it by port in.
+func (f *Fabric) identify(r *route, guid uint64, nodeType NodeType, in uint8) *Node {
+	place := f.Node(r.target.Node)
+	n := place
+	if place.GUID != guid {
+		if n = f.Node(f.byGUID[guid]); n.ID == 0 {
+			if n = f.addIdentity(place, guid, nodeType); n == nil {
+				return nil
+			}
+		}
+	}
+	if r.via.Node != 0 && in != 0 {
+		n = f.link(f.ResolvePort(r.via), n, in)
+	}
+	f.unify(n.ID, place.ID)
+	return f.Node(n.ID)
+}
+
+// addIdentity gives a GUID that is news to the node at its place, or to a new one.
+func (f *Fabric) addIdentity(place *Node, guid uint64, nodeType NodeType) *Node {
+	n := place
+	if n.GUID != 0 || n.ID == 0 {
+		if n = f.addNode(); n == nil {
+			return nil
+		}
+	}
+	n.GUID, n.Type, f.byGUID[guid] = guid, nodeType, n.ID
+	if len(n.Ports) > 0 {
+		n.Ports[0].Peer = PortID{}
+	}
+	f.rename(n)
+	return n
+}
+
+// link records that n answered behind via, and returns the node that is there.
+// If n is an adapter that is still plugged in elsewhere, that is a twin of it,
+// so that neither's state overwrites the other's.
+func (f *Fabric) link(via PortID, n *Node, in uint8) *Node {
+	old := f.Peer(PortID{n.ID, in})
+	if old.Node != 0 && old != via && samePort(old.Port, via.Port) && f.unify(old.Node, via.Node) {
+		n, via = f.Node(n.ID), f.ResolvePort(via)
+		old = via
+	}
+	elsewhere := old != via && f.NodeGUID(old.Node) != 0 && !f.Port(old).LinkDown && f.Peer(old) == PortID{n.ID, in}
+	if elsewhere && f.NodeGUID(via.Node) == 0 {
+		// The route began at an unknown node and so cannot overrule a known link.
+		return n
+	}
+	if elsewhere && n.Type != Switch {
+		n = f.twinFor(n, via, in)
+	}
+	f.connect(via, PortID{n.ID, in})
+	n = f.Node(n.ID)
+	if elsewhere && n.twin == 0 {
+		f.changed(Change{Kind: GUIDElsewhere, Port: via, Other: old})
+	}
+	for twin := f.Node(n.twin); twin != n && twin.ID != 0; twin = f.Node(twin.twin) {
+		if other, ok := f.LinkAt(PortID{twin.ID, in}); ok && !other.Down {
+			twin.mayHaveMoved = twin.mayHaveMoved && n.Duplicate
+			f.changed(Change{Kind: GUIDElsewhere, Port: via, Other: other.B})
+		}
+	}
+	return n
+}
+
+// twinFor returns the node with n's GUID that is, or can be, behind via.
+func (f *Fabric) twinFor(n *Node, via PortID, in uint8) *Node {
+	spare, count := n, 1
+	for twin := f.Node(n.twin); twin != n && twin.ID != 0; twin, count = f.Node(twin.twin), count+1 {
+		port := f.Port(PortID{twin.ID, in})
+		if f.ResolvePort(port.Peer) == via {
+			return twin
+		}
+		if port.LinkDown || port.Peer.Node == 0 {
+			spare = twin
+		}
+	}
+	if spare != n || count == maxTwins {
+		return spare
+	}
+	twin := f.addNode()
+	if twin == nil {
+		return n
+	}
+	twin.GUID, twin.Type, twin.NumPorts, twin.Duplicate, twin.mayHaveMoved = n.GUID, n.Type, n.NumPorts, true, true
+	twin.twin, n.twin = cmp.Or(n.twin, n.ID), twin.ID
+	f.rename(twin)
+	return twin
+}
+
+// connect cables two ports together.
+func (f *Fabric) connect(a, b PortID) {
+	if f.addPort(f.Node(a.Node), a.Port) == nil || f.addPort(f.Node(b.Node), b.Port) == nil {
+		return
+	}
+	previous := f.Peer(a)
+	known := previous == b && f.Peer(b) == a
+	displaced := previous != b && f.NodeGUID(previous.Node) != 0 && f.Peer(previous) == a
+	from, to := f.Port(a), f.Port(b)
+	from.Peer, from.LinkDown, to.Peer, to.LinkDown = b, false, a, false
+	if displaced {
+		f.lostLink(previous)
+	}
+	if !known {
+		if f.NodeGUID(previous.Node) == 0 {
+			previous = PortID{}
+		}
+		f.changed(Change{Kind: LinkFound, Port: a, Other: f.ResolvePort(b), Previous: previous})
+	}
+}
+
+// setLinkDown records what one end says of its link.
+func (f *Fabric) setLinkDown(id PortID, down bool) {
+	port := f.addPort(f.Node(id.Node), id.Port)
+	if port == nil || port.LinkDown == down {
+		return
+	}
+	port.LinkDown = down
+	switch peer := f.Peer(id); {
+	case peer.Port == 0 || f.Peer(peer) != id:
+	case down:
+		f.lostLink(peer)
+	default:
+		f.Port(peer).LinkDown = false
+	}
+}
+
+// lostLink records that a port's peer no longer has it. If it has a twin that
+// appeared since it last answered, the twin is this very port on a moved cable.
+func (f *Fabric) lostLink(id PortID) {
+	n := f.Node(id.Node)
+	port := f.addPort(n, id.Port)
+	if port == nil {
+		return
+	}
+	port.LinkDown = true
+	f.yieldLID(id)
+	twin := f.Node(n.twin)
+	moved := f.Port(PortID{twin.ID, id.Port})
+	if n.Duplicate || !twin.mayHaveMoved || moved.LinkDown || moved.Peer.Node == 0 {
+		return
+	}
+	if n.twin = twin.twin; f.Resolve(n.twin) == n.ID {
+		n.twin = 0
+	}
+	f.retire(twin, n)
+	port.Peer, port.LinkDown = moved.Peer, false
+	if moved.State != 0 {
+		port.State, port.PhysicalState, port.Lanes, port.Speed = moved.State, moved.PhysicalState, moved.Lanes, moved.Speed
+		f.setLID(id, moved.LID, moved.LMC)
+	}
+}
+
+// retrace checks a directed route against the return path of its response,
+// which gives the port by which each node was entered, and fills in the ports
+// that were unknown. It returns the number of hops that agree with the model.
+func (f *Fabric) retrace(start NodeID, path, returnPath []byte) int {
+	id := start
+	for i, out := range path {
+		n := f.Node(id)
+		if i > 0 && n.Type == 0 && n.ID != 0 {
+			n.Type = Switch
+		}
+		via := PortID{n.ID, out}
+		peer, in := f.Peer(via), returnPath[i]
+		if peer.Node == 0 || !samePort(peer.Port, in) {
+			return i
+		}
+		if peer.Port == 0 && in != 0 && !f.enterBy(via, PortID{peer.Node, in}) {
+			return i
+		}
+		id = peer.Node
+	}
+	return len(path)
+}
+
+// enterBy numbers the far end of a link, unless that port has another peer.
+func (f *Fabric) enterBy(via, far PortID) bool {
+	if other := f.Peer(far); other.Node != 0 && (!samePort(other.Port, via.Port) || !f.unify(other.Node, via.Node)) {
+		return false
+	}
+	if f.addPort(f.Node(far.Node), far.Port) == nil || f.addPort(f.Node(via.Node), via.Port) == nil {
+		return false
+	}
+	f.Port(via).Peer, f.Port(far).Peer = far, via
+	return true
+}

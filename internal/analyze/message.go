@@ -1,0 +1,143 @@
+package analyze
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// Byte offsets in a MAD. Every frame needs these few fields, so they are read
+// in place; attributes are decoded by their layers.
+const (
+	baseVersionAt = 0
+	classAt       = 1
+	methodAt      = 3
+	statusAt      = 4
+	hopPointerAt  = 6
+	hopCountAt    = 7
+	tidAt         = 8
+	attributeAt   = 16
+	modifierAt    = 20
+	headerSize    = 24
+	drSLIDAt      = 32
+	drDLIDAt      = 34
+	saOffsetAt    = 44
+	saDataAt      = 56
+	dataAt        = 64 // of SMPs and PM MADs
+	initialPathAt = 128
+	returnPathAt  = 192
+)
+
+const (
+	responseBit   = 0x80
+	directionBit  = 0x8000
+	maxHops       = 63
+	permissiveLID = 0xffff
+	// unicastLIDs is one more than the highest unicast LID.
+	unicastLIDs = 0xc000
+)
+
+// address tells senders apart: a LID, or a hash of a GID or of a directed route.
+type address uint64
+
+// message is the MAD being analyzed, with what every step needs of its headers.
+type message struct {
+	frame   *dissect.Frame
+	mad     *[dissect.MADSize]byte
+	vantage *vantage
+	notes   capmeta.Notes
+	// noted is false if notes is empty, so that it need not be cleared.
+	noted bool
+	// time is on the analyzer's clock, but unlike Now it may step back a little.
+	time time.Duration
+
+	tid       uint64
+	modifier  uint32
+	attribute layers.AttributeID
+	status    layers.Status
+	class     layers.Class
+	method    layers.Method
+
+	source, destination address
+	slid, dlid          uint16
+	// global says that the ends are known by their GIDs, as on RoCE.
+	global    bool
+	direction pcapng.Direction
+}
+
+// read takes everything but the vantage and the time from a frame with a MAD.
+func (m *message) read(f *dissect.Frame, onEthernet bool) {
+	mad := (*[dissect.MADSize]byte)(f.MAD)
+	m.frame, m.mad, m.direction = f, mad, f.Direction
+	m.class, m.method = layers.Class(mad[classAt]), layers.Method(mad[methodAt])
+	m.tid = binary.BigEndian.Uint64(mad[tidAt:])
+	m.attribute = layers.AttributeID(binary.BigEndian.Uint16(mad[attributeAt:]))
+	m.modifier = binary.BigEndian.Uint32(mad[modifierAt:])
+	m.status = layers.Status(binary.BigEndian.Uint16(mad[statusAt:]))
+	m.slid, m.dlid = f.LIDs()
+	m.source, m.destination, m.global = address(m.slid), address(m.dlid), false
+	switch {
+	case m.class == layers.ClassDirectedSMP:
+		m.status &^= directionBit
+		m.source = hashPath(mad)
+		m.destination = m.source
+	case onEthernet || !isUnicast(m.slid) && !isUnicast(m.dlid):
+		if source, destination, ok := f.GIDs(); ok {
+			m.source, m.destination, m.global = hashGID(&source), hashGID(&destination), true
+		}
+	}
+}
+
+// sequence returns the packet's PSN plus one, or zero where the PSN says nothing
+// because the headers were made up.
+func (m *message) sequence() uint32 {
+	f := m.frame
+	psn := binary.BigEndian.Uint32(f.Data[f.Offsets.BTH+8:]) & (1<<24 - 1)
+	if psn == 0 && f.Offsets.LRH != dissect.Absent {
+		return 0
+	}
+	return psn + 1
+}
+
+// isEvent reports whether the message is a record of a failure, not a packet.
+func (m *message) isEvent() bool { return m.frame.Origin.Events || m.notes.Event != capmeta.EventNone }
+
+// isError reports whether the message refuses a request.
+func (m *message) isError() bool {
+	if m.class == layers.ClassCM && m.method == layers.MethodSend {
+		_, refused := m.refusal()
+		return refused
+	}
+	return m.status != 0 && m.method.IsResponse()
+}
+
+func isUnicast(lid uint16) bool { return lid != 0 && lid < unicastLIDs }
+
+// mix folds a value into a hash whose high bits are the well-mixed ones.
+func mix(hash, value uint64) uint64 {
+	return (hash ^ hash>>29 ^ value) * 0x9e3779b97f4a7c15
+}
+
+// hashed keeps hashes apart from LIDs.
+const hashed = 1 << 63
+
+func hashGID(gid *[16]byte) address {
+	return address(mix(mix(0, binary.BigEndian.Uint64(gid[:])), binary.BigEndian.Uint64(gid[8:])) | hashed)
+}
+
+func hashPath(mad *[dissect.MADSize]byte) address {
+	hash := uint64(mad[hopCountAt])
+	for at, left := initialPathAt+1, min(int(mad[hopCountAt]), maxHops); left > 0; at, left = at+8, left-8 {
+		hash = mix(mix(hash, 0), firstBytes(mad[at:], left))
+	}
+	return address(hash | hashed)
+}
+
+// firstBytes returns the first n bytes of b, at most 8, with the first lowest.
+func firstBytes(b []byte, n int) uint64 {
+	return binary.LittleEndian.Uint64(b) & (1<<(8*uint(min(n, 8))) - 1)
+}

@@ -1,0 +1,88 @@
+package analyze
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ParseNodeNameMap reads a node name map of infiniband-diags: on each line a
+// node GUID and a name, usually in double quotes. # starts a comment. As in
+// infiniband-diags, the first name given for a GUID wins.
+func ParseNodeNameMap(r io.Reader) (map[uint64]string, error) {
+	names := map[uint64]string{}
+	err := eachLine(r, func(line string) error {
+		if line == "" || line[0] == '#' {
+			return nil
+		}
+		number, rest := cutWord(line)
+		guid, err := strconv.ParseUint(number, 0, 64)
+		if err != nil {
+			return fmt.Errorf(`%.40q is not a GUID; a line looks like 0x0002c90300a00010 "leaf01"`, number)
+		}
+		name, _, quoted := cutQuoted(rest)
+		if !quoted {
+			if strings.HasPrefix(rest, `"`) {
+				return errors.New("the name lacks its closing quote")
+			}
+			name, _, _ = strings.Cut(rest, "#")
+		}
+		if name = strings.TrimSpace(name); name == "" {
+			return fmt.Errorf("GUID %s has no name after it", number)
+		}
+		if _, known := names[guid]; !known {
+			names[guid] = name
+		}
+		return nil
+	})
+	return names, err
+}
+
+// eachLine passes each line of a text file without the space around it, whatever
+// its line ends and byte order mark, and puts the line number before an error.
+func eachLine(r io.Reader, use func(line string) error) error {
+	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines.Split(splitLines)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if err := use(strings.TrimSpace(lines.Text())); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is over 64 KiB long; is this a text file?", number)
+	}
+	return lines.Err()
+}
+
+// splitLines is bufio.ScanLines, for which a lone CR ends a line too.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && data[end] == '\r' && end+1 < len(data) && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
+// cutWord splits s at its first space.
+func cutWord(s string) (word, rest string) {
+	if end := strings.IndexFunc(s, func(r rune) bool { return r <= ' ' || r == '\u00a0' || r == '"' }); end >= 0 {
+		return s[:end], strings.TrimSpace(s[end:])
+	}
+	return s, ""
+}
+
+// cutQuoted splits s after the string in double quotes that it starts with.
+func cutQuoted(s string) (quoted, rest string, ok bool) {
+	if s, ok = strings.CutPrefix(s, `"`); !ok {
+		return "", s, false
+	}
+	quoted, rest, ok = strings.Cut(s, `"`)
+	return quoted, strings.TrimSpace(rest), ok
+}

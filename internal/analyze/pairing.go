@@ -1,0 +1,259 @@
+package analyze
+
+import (
+	"math"
+	"time"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// maxEcho is the longest time between two sightings of one packet on one
+// interface, as when tcpdump listens on "any".
+const maxEcho = 100 * time.Millisecond
+
+// followPlain handles a MAD that is a whole request or response.
+func (a *Analyzer) followPlain(m *message) {
+	kind := kindOf(m.class, m.attribute)
+	switch {
+	case m.isResponse():
+		a.response(m, kind)
+	case m.method == layers.MethodSend && m.class != layers.ClassBM:
+		a.locateStray(m, false)
+	default:
+		a.request(m, kind)
+	}
+}
+
+// isResponse also knows the baseboard class, which answers a Send with a Send.
+func (m *message) isResponse() bool {
+	return m.method.IsResponse() || m.class == layers.ClassBM && m.method == layers.MethodSend && m.modifier&1 != 0
+}
+
+func (m *message) requestKey(kind uint32) key {
+	k := key{tid: m.tid, requester: m.source, side: m.requestSide(), kind: kind}
+	if m.vantage.atHost && m.direction == pcapng.DirectionOut {
+		k.requester = 0 // a host's own LID comes from sysfs and may lag
+	}
+	return k
+}
+
+// findRequest returns the open transaction that m responds to.
+func (a *Analyzer) findRequest(m *message, kind uint32) *openTransaction {
+	k := key{tid: m.tid, requester: m.destination, side: m.responseSide(), kind: kind}
+	anyTarget := m.class != layers.ClassDirectedSMP
+	if !m.vantage.atHost || m.direction != pcapng.DirectionIn {
+		if t := a.open.find(&k, m.source, anyTarget); t != nil {
+			return t
+		}
+	}
+	k.requester = 0
+	return a.open.find(&k, m.source, anyTarget)
+}
+
+// findAttempt returns the open transaction that m is another attempt of. A TID
+// that is used again for another question starts a new transaction.
+func (a *Analyzer) findAttempt(m *message, k *key) *openTransaction {
+	for t, n := a.open.first(k), 0; t != nil && n < maxCandidates; t, n = t.next, n+1 {
+		if t.key == *k && t.target == m.destination && t.Method() == m.method && sameRequest(&t.Request, m.mad) {
+			return t
+		}
+	}
+	return nil
+}
+
+// sameRequest leaves out the return path, which is filled in on the way.
+func sameRequest(a, b *[dissect.MADSize]byte) bool {
+	end := dissect.MADSize
+	if layers.Class(a[classAt]) == layers.ClassDirectedSMP {
+		end = returnPathAt
+	}
+	return string(a[attributeAt:end]) == string(b[attributeAt:end])
+}
+
+// request starts a transaction or adds an attempt to one.
+func (a *Analyzer) request(m *message, kind uint32) *openTransaction {
+	k := m.requestKey(kind)
+	t := a.findAttempt(m, &k)
+	facts := &m.frame.Facts
+	sequence := m.sequence()
+	switch {
+	case t == nil:
+		t = a.begin(m, k)
+		t.Attempts = 1 + int(m.notes.Retry)
+	case sequence != 0 && sequence == t.sequence && m.time-t.LastSent < maxEcho:
+		facts.Flags |= dissect.Duplicate
+		t.addFrame(m.frame.Number)
+	default:
+		a.retry(m, t)
+	}
+	t.sequence = sequence
+	facts.Retry = uint16(min(t.Attempts-1, math.MaxUint16))
+	t.describe(facts, t.Requester, t.Responder)
+	return t
+}
+
+// begin opens a transaction with no attempts yet.
+func (a *Analyzer) begin(m *message, k key) *openTransaction {
+	if a.open.count == maxOpenTransactions {
+		a.evictOldest()
+	}
+	t, number := a.open.add(k), m.frame.Number
+	t.target, t.active, t.vantage, t.epoch = m.destination, a.clock.now, m.vantage, a.clock.epoch
+	t.retries, t.copied, t.reported, t.failure, t.tally = t.retries[:0], false, false, Open, tally{}
+	t.Number, t.FirstFrame, t.LastFrame, t.ResponseFrame, t.Attempts = number, number, number, 0, 0
+	t.Start, t.LastSent, t.End, t.Latency = m.time, m.time, m.time, 0
+	t.Outcome, t.Status, t.Local, t.Late, t.Acknowledged, t.Amended = Open, 0, m.notes.Local, false, false, false
+	t.RequesterLID, t.ResponderLID, t.Origin, t.Connection = m.slid, m.dlid, m.frame.Origin, nil
+	t.Request = *m.mad
+
+	t.recentKey = recentKey(m.tid, k.kind, m.source, m.destination)
+	if seen := a.recent.find(t.recentKey, a.clock.now); seen != nil && seen.isCopiedAt(k.side, m.vantage) {
+		t.copied, t.Number = true, seen.number
+	} else {
+		a.remember(t)
+	}
+	a.locateRequest(m, t)
+	if a.statistics != nil && !t.copied {
+		a.statistics.begin(m, t)
+	}
+	return t
+}
+
+func (a *Analyzer) remember(t *openTransaction) {
+	*a.recent.slot(t.recentKey) = recentTransaction{
+		key: t.recentKey, time: a.clock.now, number: t.Number, requestFrame: t.LastFrame,
+		side: t.key.side, atHost: t.vantage.atHost,
+	}
+}
+
+func (a *Analyzer) retry(m *message, t *openTransaction) {
+	t.Attempts = max(t.Attempts+1, 1+int(m.notes.Retry))
+	t.LastFrame, t.LastSent, t.End = m.frame.Number, m.time, m.time
+	t.epoch, t.failure = a.clock.epoch, Open
+	t.addFrame(m.frame.Number)
+	a.open.touch(t, a.clock.now)
+	if !t.copied {
+		a.remember(t)
+	}
+	if t.reported {
+		m.frame.Facts.Flags |= dissect.Unanswered
+	}
+	if a.statistics != nil {
+		a.statistics.resume(t)
+	}
+}
+
+func (t *openTransaction) addFrame(number uint32) {
+	if len(t.retries) == maxRevisedAttempts {
+		t.retries = t.retries[:len(t.retries)-1]
+	}
+	t.retries = append(t.retries, number)
+}
+
+// describe fills in what all frames of a transaction share.
+func (t *openTransaction) describe(facts *dissect.Facts, source, destination dissect.Endpoint) {
+	if facts.Transaction == 0 {
+		facts.Transaction = t.Number
+	}
+	facts.Source, facts.Destination = source, destination
+	if t.copied {
+		facts.Flags |= dissect.Duplicate
+	}
+}
+
+// response ends the transaction that m answers, or else places m as best it can.
+func (a *Analyzer) response(m *message, kind uint32) {
+	if t := a.findRequest(m, kind); t != nil {
+		a.answer(m, t)
+		return
+	}
+	a.repeatedResponse(m, kind)
+	a.learn(m, a.locateStray(m, true))
+}
+
+// answer ends t with the response m.
+func (a *Analyzer) answer(m *message, t *openTransaction) {
+	number, facts := m.frame.Number, &m.frame.Facts
+	revision := Revision{ResponseIn: number, Clear: dissect.Unanswered}
+	source, destination := t.route.source, t.route.target.Node
+	a.learn(m, &t.route)
+	if t.route.source != source || t.route.target.Node != destination {
+		a.relocate(t)
+		revision.Source, revision.Destination = t.route.source, t.route.target.Node
+	}
+	t.Amended, t.Late = t.reported, t.failure == Unanswered
+	t.Outcome, t.Status, t.ResponseFrame, t.End = Answered, m.status, number, m.time
+	t.Latency = m.time - t.LastSent
+	if t.epoch != a.clock.epoch || t.Latency < 0 {
+		t.Latency = -1
+	} else {
+		facts.Latency, revision.Latency = t.Latency, t.Latency
+		facts.Flags |= dissect.HasLatency
+		revision.Set = dissect.HasLatency
+	}
+	facts.RequestIn = t.LastFrame
+	t.describe(facts, t.Responder, t.Requester)
+	if seen := a.recent.slot(t.recentKey); seen.key == t.recentKey && !t.copied {
+		seen.time, seen.responses, seen.sequence = a.clock.now, 1, m.sequence()
+	}
+	a.reviseAttempts(t, revision)
+	a.report(t, m.frame)
+	a.open.remove(t)
+}
+
+// repeatedResponse ties a response to a transaction that is no longer open.
+func (a *Analyzer) repeatedResponse(m *message, kind uint32) {
+	seen := a.recent.find(recentKey(m.tid, kind, m.destination, m.source), a.clock.now)
+	if seen == nil {
+		return
+	}
+	facts, sequence := &m.frame.Facts, m.sequence()
+	switch {
+	case seen.isCopiedAt(m.responseSide(), m.vantage):
+		if seen.responses > 0 {
+			facts.Flags |= dissect.Duplicate
+		}
+	case seen.side != m.responseSide():
+		return
+	case sequence != 0 && sequence == seen.sequence:
+		facts.Flags |= dissect.Duplicate
+	default:
+		facts.Retry = seen.responses
+		seen.responses, seen.sequence = max(seen.responses+1, seen.responses), sequence
+	}
+	facts.Transaction, facts.RequestIn = seen.number, seen.requestFrame
+}
+
+// reviseAttempts revises each attempt's frame. Only the last gets a latency.
+func (a *Analyzer) reviseAttempts(t *openTransaction, last Revision) {
+	if a.revise == nil {
+		return
+	}
+	earlier := last
+	earlier.Set &^= dissect.HasLatency
+	for i := -1; i < len(t.retries); i++ {
+		frame := t.FirstFrame
+		if i >= 0 {
+			frame = t.retries[i]
+		}
+		if frame == t.LastFrame {
+			a.revise(frame, last)
+		} else {
+			a.revise(frame, earlier)
+		}
+	}
+}
+
+func (a *Analyzer) report(t *openTransaction, response *dissect.Frame) {
+	if t.copied {
+		return
+	}
+	if a.statistics != nil {
+		a.statistics.end(t, response != nil && a.message.isError())
+	}
+	for _, o := range a.observers {
+		o.Closed(&t.Transaction, response)
+	}
+}

@@ -1,0 +1,80 @@
+package analyze
+
+import (
+	"github.com/madcap-ib/madcap/decode/layers"
+)
+
+const (
+	maxSenders = 1 << 12
+	// maxTIDStep is the greatest difference between the TIDs of two directed
+	// SMPs in a row from one program, which counts up from a random start.
+	maxTIDStep = 1 << 20
+)
+
+// sender is the origin of directed routes that the capture does not name. Such
+// a route carries no source address, so only the TID tells senders apart.
+type sender struct {
+	node    NodeID
+	lastTID uint32
+}
+
+// senderKey is a vantage with either the TID's top 16 bits, which ibsim sets to
+// the client's slot, or the port by which a route leaves the tapped adapter.
+type senderKey struct {
+	vantage uint32
+	slot    uint16
+	port    uint8
+}
+
+// senderTable finds senders, remembering the last because they come in runs.
+type senderTable struct {
+	byKey   map[senderKey]*sender
+	lastKey senderKey
+	last    *sender
+}
+
+// senderOf returns the sender of the directed route that m follows.
+func (a *Analyzer) senderOf(m *message) *sender {
+	// On a wire the hop pointer is 1 on the sender's own link; ibsim leaves it 0.
+	onOwnLink := m.mad[hopPointerAt] == 1 && m.mad[hopCountAt] > 0 && !m.vantage.atHost
+	k := senderKey{vantage: m.vantage.index, slot: uint16(m.tid >> 48)}
+	if onOwnLink {
+		k = senderKey{vantage: m.vantage.index, port: m.mad[initialPathAt+1]}
+	}
+	s := a.senders.find(k)
+	// A leap in the TID is another program, perhaps on another node.
+	if step := uint32(m.tid) - s.lastTID; !onOwnLink && step+maxTIDStep > 2*maxTIDStep {
+		s.node = 0
+	}
+	s.lastTID = uint32(m.tid)
+	if s.node == 0 && onOwnLink && k.port == m.vantage.port.Port {
+		s.node = m.vantage.port.Node
+	}
+	if s.node == 0 {
+		if n := a.fabric.addNode(); n != nil {
+			s.node = n.ID
+		}
+	}
+	return s
+}
+
+func (t *senderTable) find(k senderKey) *sender {
+	if t.last != nil && t.lastKey == k {
+		return t.last
+	}
+	s := t.byKey[k]
+	if s == nil {
+		if len(t.byKey) == 0 || len(t.byKey) == maxSenders {
+			t.byKey = map[senderKey]*sender{}
+		}
+		s = new(sender)
+		t.byKey[k] = s
+	}
+	t.lastKey, t.last = k, s
+	return s
+}
+
+// isZeroHopNodeInfo reports whether m asks a sender's own adapter who it is.
+func (m *message) isZeroHopNodeInfo() bool {
+	return m.class == layers.ClassDirectedSMP && m.attribute == attrNodeInfo && m.mad[hopCountAt] == 0
+}

@@ -1,0 +1,150 @@
+package analyze
+
+import (
+	"time"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+)
+
+const (
+	maxSweeps   = 1 << 12
+	maxSweepers = 1 << 10
+	// sweepPause is the silence after which a question starts another sweep. It
+	// is longer than OpenSM's time-out and shorter than its least sweep interval.
+	sweepPause = 500 * time.Millisecond
+	// routingPause is how long an SM may compute routes in the middle of a sweep.
+	routingPause = time.Minute
+)
+
+// sweeperKey tells programs apart by the top of the TID, which names the agent.
+type sweeperKey struct {
+	vantage uint32
+	agent   uint32
+	sender  NodeID
+}
+
+// sweeper is a program that sends SMPs.
+type sweeper struct {
+	current *sweep
+	// manages says that it has done what only an SM does.
+	manages bool
+}
+
+// sweep is a run of SMPs. It is listed once it is more than a stray query.
+type sweep struct {
+	Sweep
+	by              *sweeper
+	nodes, switches int
+	listed          bool
+}
+
+// sweepTracker cuts each program's SMPs into sweeps.
+type sweepTracker struct {
+	sweepers map[sweeperKey]*sweeper
+	lastKey  sweeperKey
+	last     *sweeper
+	sweeps   []*sweep
+	evicted  uint64
+}
+
+// request returns the sweep that a new SMP transaction is part of, or nil.
+func (k *sweepTracker) request(m *message, t *openTransaction) *sweep {
+	if m.method != layers.MethodGet && m.method != layers.MethodSet || m.class != layers.ClassDirectedSMP {
+		return nil
+	}
+	key := sweeperKey{vantage: m.vantage.index, agent: uint32(m.tid >> 32)}
+	if t.route.sender != nil {
+		key.sender = t.route.sender.node
+	}
+	by := k.sweeper(key)
+	s := by.current
+	isSet := m.method == layers.MethodSet
+	surveys := !isSet && (m.attribute == attrNodeInfo || m.attribute == attrSwitchInfo)
+	idle := routingPause
+	if s != nil {
+		idle = m.time - s.Start - s.Duration
+	}
+	switch {
+	case surveys && (idle >= sweepPause || m.isZeroHopNodeInfo() && s.nodes > 0):
+		s = &sweep{by: by, Sweep: Sweep{FirstFrame: t.FirstFrame, Start: m.time}}
+		by.current = s
+	case idle >= routingPause || idle >= sweepPause && (!isSet || s.nodes == 0):
+		return nil
+	}
+	s.Node = t.route.source
+	s.extend(t.FirstFrame, m.time)
+	k.classify(s, m)
+	return s
+}
+
+func (k *sweepTracker) classify(s *sweep, m *message) {
+	switch {
+	case m.method == layers.MethodSet:
+		// Tools such as ibportstate set attributes too, but walk no subnet first.
+		s.by.manages = s.by.manages || s.nodes > 2 || m.attribute == attrLinearForwardingTable
+	case m.attribute == attrNodeInfo:
+		s.nodes++
+	case m.attribute == attrSwitchInfo:
+		s.switches++
+	}
+	if !s.listed && (s.nodes > 1 || s.nodes == 0 && (s.switches > 1 || s.switches == 1 && s.by.manages)) {
+		if len(k.sweeps) == maxSweeps {
+			k.sweeps = k.sweeps[1:]
+			k.evicted++
+		}
+		s.listed, k.sweeps = true, append(k.sweeps, s)
+		s.by.manages = s.by.manages || s.nodes == 0
+	}
+}
+
+func (k *sweepTracker) sweeper(key sweeperKey) *sweeper {
+	if k.last != nil && k.lastKey == key {
+		return k.last
+	}
+	by := k.sweepers[key]
+	if by == nil {
+		if len(k.sweepers) == 0 || len(k.sweepers) == maxSweepers {
+			k.forgetTools()
+		}
+		by = new(sweeper)
+		k.sweepers[key] = by
+	}
+	k.lastKey, k.last = key, by
+	return by
+}
+
+// forgetTools makes room, keeping the SMs if they are few.
+func (k *sweepTracker) forgetTools() {
+	kept := map[sweeperKey]*sweeper{}
+	for key, by := range k.sweepers {
+		if by.manages {
+			kept[key] = by
+		}
+	}
+	if k.sweepers = kept; len(kept) > maxSweepers/2 {
+		clear(kept)
+	}
+}
+
+// extend adds a MAD to the sweep.
+func (s *sweep) extend(frame uint32, at time.Duration) {
+	s.MADs++
+	s.LastFrame, s.Duration = frame, max(s.Duration, at-s.Start)
+}
+
+func (k *sweepTracker) list(f *Fabric) []Sweep {
+	sweeps := make([]Sweep, len(k.sweeps))
+	for i, s := range k.sweeps {
+		sweeps[i] = s.Sweep
+		sweeps[i].Node, sweeps[i].Name = f.Resolve(s.Node), f.Label(s.Node)
+		switch {
+		case s.nodes == 0:
+			sweeps[i].Kind = LightSweep
+		case s.by.manages:
+			sweeps[i].Kind = HeavySweep
+		default:
+			sweeps[i].Kind = Discovery
+		}
+	}
+	return sweeps
+}

@@ -1,0 +1,149 @@
+package analyze
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// maxVantages bounds the interfaces told apart; further ones share the last.
+const maxVantages = 1 << 16
+
+// vantage is a place where packets were captured: an interface with its events
+// interface, over all the files and sections that describe it.
+type vantage struct {
+	index uint32
+	// port is the capturing InfiniBand port, if the capture names it.
+	port       PortID
+	onEthernet bool
+	// atHost says that the packets are those of one port, with their direction.
+	atHost bool
+	// lastLoss is the latest frame before which packets were lost.
+	lastLoss uint32
+	// heard is the time of the latest frame from this machine, which shows that
+	// its capture was still running.
+	heard *time.Duration
+	// lids overrides the fabric's LIDs where this port is on another subnet.
+	lids map[uint16]PortID
+}
+
+// vantageKey identifies a vantage. Interfaces that madcap did not describe are
+// told apart by their index.
+type vantageKey struct {
+	name, source string
+	index        int
+}
+
+// vantages finds the vantage of a frame.
+type vantages struct {
+	byInterface []*vantage
+	byKey       map[vantageKey]*vantage
+	heardByHost map[string]*time.Duration
+	byDevice    map[string]NodeID
+	last        *vantage
+}
+
+func (a *Analyzer) vantageOf(f *dissect.Frame) *vantage {
+	vs := &a.vantages
+	if uint(f.Interface) < uint(len(vs.byInterface)) && vs.byInterface[f.Interface] != nil {
+		return vs.byInterface[f.Interface]
+	}
+	v := a.findVantage(f)
+	if uint(f.Interface) < 16*maxVantages {
+		for len(vs.byInterface) <= f.Interface {
+			vs.byInterface = append(vs.byInterface, nil)
+		}
+		vs.byInterface[f.Interface] = v
+	}
+	return v
+}
+
+func (a *Analyzer) findVantage(f *dissect.Frame) *vantage {
+	vs, origin := &a.vantages, f.Origin
+	if vs.byKey == nil {
+		vs.byKey, vs.heardByHost, vs.byDevice = map[vantageKey]*vantage{}, map[string]*time.Duration{}, map[string]NodeID{}
+	}
+	key := vantageKey{name: origin.PortName(), source: origin.Source}
+	if origin.Source == "" && !origin.Events && origin.Host == "" {
+		key.index = f.Interface
+	}
+	if v := vs.byKey[key]; v != nil {
+		return v
+	}
+	if len(vs.byKey) == maxVantages {
+		return vs.last
+	}
+	v := &vantage{
+		index:      uint32(len(vs.byKey)),
+		onEthernet: origin.LinkLayer == capmeta.LinkLayerEthernet,
+		atHost:     origin.Source == capmeta.SourceSnoop,
+		heard:      vs.heardByHost[origin.Host],
+	}
+	if v.heard == nil || origin.Host == "" {
+		v.heard = new(time.Duration)
+		vs.heardByHost[origin.Host] = v.heard
+	}
+	if !v.onEthernet && (v.atHost || origin.Source == capmeta.SourceIbdump) {
+		v.port = a.capturingPort(origin)
+	}
+	vs.byKey[key], vs.last = v, v
+	return v
+}
+
+// capturingPort returns the model's port for an interface, adding it if need be.
+func (a *Analyzer) capturingPort(origin *capmeta.Interface) PortID {
+	f := a.fabric
+	name := strings.TrimSpace(origin.Host + " " + origin.Device)
+	n := f.Node(a.vantages.byDevice[name])
+	if n.ID == 0 {
+		if n = f.addNode(); n == nil {
+			return PortID{}
+		}
+		n.Host = name
+		f.rename(n)
+		a.vantages.byDevice[name] = n.ID
+	}
+	id := PortID{n.ID, uint8(origin.Port)}
+	f.setPortGUID(id, origin.PortGUID)
+	return id
+}
+
+// hear notes a frame and returns how many packets were lost just before it.
+func (v *vantage) hear(f *dissect.Frame, now time.Duration) uint64 {
+	*v.heard = now
+	lost := f.Drops
+	if lost == 0 && f.Offsets.ERF == 0 {
+		const lossCounterAt = 12
+		lost = uint64(binary.BigEndian.Uint16(f.Data[lossCounterAt:]))
+	}
+	if lost != 0 {
+		v.lastLoss = f.Number
+	}
+	return lost
+}
+
+// side is a vantage and the direction in which a request passes it. Each side
+// pairs its own packets, so a MAD that is captured twice is in two transactions.
+type side uint32
+
+const sideDirectionBits = 2
+
+// requestSide returns the side of the transaction in which m is the request.
+func (m *message) requestSide() side {
+	return side(m.vantage.index<<sideDirectionBits) | side(m.direction&3)
+}
+
+// responseSide returns the side of the transaction in which m is the response.
+func (m *message) responseSide() side {
+	s := m.requestSide()
+	if m.direction == pcapng.DirectionIn || m.direction == pcapng.DirectionOut {
+		s ^= side(pcapng.DirectionIn ^ pcapng.DirectionOut)
+	}
+	return s
+}
+
+func (s side) direction() pcapng.Direction { return pcapng.Direction(s & 3) }
