@@ -40,7 +40,7 @@ func testFakeAdapters(t *testing.T) {
 	pair.StartSM()()
 	before := len(pair.Wire())
 
-	const query = "smpdump -C fake0 -D 0,1 0x10"
+	const query = "smpquery -C fake0 -D nodeinfo 0,1"
 	pair.Fail(1)
 	vm.Sh(t, query+" || true")
 	pair.Drop(1)

@@ -3,12 +3,14 @@
 package vm
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,7 +29,11 @@ func mustBeGuest(t testing.TB) {
 func Sh(t testing.TB, script string) string {
 	t.Helper()
 	mustBeGuest(t)
-	return testenv.Output(t, exec.Command("sh", "-ec", script))
+	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.WaitDelay = time.Second
+	return testenv.Output(t, cmd)
 }
 
 // LoadRDMA loads those of the RDMA modules that are not loaded. A guest starts with all of them.
