@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/replay"
+)
+
+const captureExamples = `  sudo madcap                                  print every MAD of this host
+  sudo madcap -i mlx5_0:1 --class SA -w sa.pcapng
+  madcap -i ssh://node01/any -i ssh://node02/any --remote-sudo -w both.pcapng
+  sudo madcap -w /var/log/madcap/%h.pcapng.zst --rotate-size 100M --max-files 20
+  madcap -r sniffer.pcap -f 'mad.status != 0'`
+
+func newCaptureCommand() *cobra.Command {
+	var o options
+	command := &cobra.Command{
+		Use:   "madcap [-i SOURCE]... [-r FILE] [-w FILE|-] [-f FILTER]",
+		Short: "Capture InfiniBand management datagrams",
+		Long: "madcap captures InfiniBand management datagrams (MADs). It prints one line for\n" +
+			"each, or writes them to a pcapng file for madview and Wireshark. It never sends one.\n\n" +
+			"Sources:\n" + strings.TrimSuffix(sourceHelp(), "\n"),
+		Example: captureExamples,
+		RunE:    func(command *cobra.Command, _ []string) error { return o.run(command.Context()) },
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return cli.Usagef("unexpected argument %q; a filter goes after -f, and a file after -r or -w", args[0])
+			}
+			return nil
+		},
+	}
+	o.addFlags(command.Flags())
+	return command
+}
+
+func (o *options) run(ctx context.Context) error {
+	console := agent.NewConsole(os.Stderr)
+	config, err := o.configure(console)
+	if err != nil {
+		return err
+	}
+	ctx, stop := o.untilStopped(ctx)
+	defer stop()
+
+	var capture *agent.Agent
+	started := false
+	config.Started = func(names []string) {
+		started = true
+		o.announce(console, capture, names)
+	}
+	capture = agent.New(config)
+	err = capture.Run(ctx)
+	console.HideStatus()
+	if errors.Is(err, syscall.EPIPE) {
+		return nil // The reader, such as head, has seen enough.
+	}
+	if started {
+		o.summarize(console, capture.Counts(), err)
+	}
+	return err
+}
+
+// configure checks the whole command line before anything is touched.
+func (o *options) configure(console *agent.Console) (config agent.Config, err error) {
+	switch {
+	case o.read != "" && (len(o.sources) > 0 || o.device != "" || o.port != 0):
+		return config, cli.Usagef("-r reads a file, so it cannot go with -i, -C or -P")
+	case o.read == replay.Stdin && o.stopOnEOF:
+		o.stopOnEOF = false // The source ends with standard input anyway.
+	}
+	if err := o.resolveSelection(); err != nil {
+		return config, err
+	}
+	config = agent.Config{Selection: o.selection, Count: o.count, Duration: o.duration, KeepNumbers: o.read != "", Warn: console.Warn}
+	if config.Inputs, err = o.inputs(); err != nil {
+		return config, err
+	}
+	config.Outputs, err = o.outputs(console)
+	return config, err
+}
+
+// untilStopped returns a context that ends when the user asks for the capture
+// to. A second signal has its usual effect.
+func (o *options) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	// A closed pipe should be an error from Write, so that the sources get cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancel(ctx)
+	if o.stopOnEOF {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			cancel()
+		}()
+	}
+	return ctx, cancel
+}
+
+func (o *options) announce(console *agent.Console, capture *agent.Agent, names []string) {
+	if o.quiet {
+		return
+	}
+	if o.read != "" {
+		console.Print("reading from " + names[0])
+	} else {
+		console.Print("capturing on " + strings.Join(names, ", "))
+	}
+	// Packets on standard output may end up on the terminal, even through a pipe.
+	if o.write != "" && o.write != standardOutput {
+		console.ShowStatus(capture.Counts)
+	}
+}
+
+func (o *options) summarize(console *agent.Console, counts agent.Counts, err error) {
+	if o.read != "" && err == nil && counts.Captured == 0 && counts.Filtered == counts.NotMADs {
+		console.Warn(o.readName() + ": " + counts.DescribeLackOfMADs())
+	}
+	if !o.quiet {
+		console.Print(counts.String())
+	}
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/recorder"
+)
+
+// options holds the flags of a capture.
+type options struct {
+	sources []string
+	device  string
+	port    uint8
+	read    string
+
+	ibsimTimeout time.Duration
+	ibsimRetries uint
+
+	// selection is complete once resolveSelection has seen the fields below it.
+	selection             agent.Selection
+	class, attribute, oui string
+
+	count     uint64
+	duration  time.Duration
+	stopOnEOF bool
+
+	write    string
+	compress bool
+	rotation recorder.Rotation
+
+	quiet bool
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringArrayVarP(&o.sources, "interface", "i", nil, "capture from `SOURCE`; may be repeated (default any)")
+	flags.StringVarP(&o.device, "ca", "C", "", "capture on the device `CA` only")
+	flags.Uint8VarP(&o.port, "port", "P", 0, "capture on this `PORT` only")
+	flags.StringVarP(&o.read, "read", "r", "", "read a capture `FILE`, a FIFO, or - for standard input")
+	flags.StringVarP(&o.write, "write", "w", "", "write pcapng to `FILE`, or - for standard output; %h is the host and %t the time")
+
+	flags.StringVarP(&o.selection.Expression, "filter", "f", "", "keep what matches a display `FILTER`")
+	flags.StringVar(&o.class, "class", "", "keep one management `CLASS`, by name or number")
+	flags.Uint8Var(&o.selection.Header.ClassVersion, "class-version", 0, "keep class version `N`")
+	flags.StringVar(&o.attribute, "attr", "", "keep one `ATTRIBUTE`, by name or number")
+	flags.StringVar(&o.oui, "oui", "", "keep one vendor's MADs, by name or `OUI`")
+	flags.BoolVar(&o.selection.Header.ErrorsOnly, "errors", false, "keep time-outs, failed sends and MADs with an error status")
+	flags.BoolVar(&o.selection.All, "all", false, "keep packets that are not MADs too (-r and ibdump:)")
+
+	flags.Uint64VarP(&o.count, "count", "c", 0, "stop after `COUNT` packets")
+	flags.Var((*durationValue)(&o.duration), "duration", "stop after this `TIME`, such as 30s or 2h")
+	flags.BoolVar(&o.stopOnEOF, "stop-on-eof", false, "stop when standard input closes")
+
+	flags.BoolVarP(&o.quiet, "quiet", "q", false, "write only warnings and errors to standard error")
+
+	flags.Var((*sizeValue)(&o.rotation.Size), "rotate-size", "start a new file at this `SIZE`, such as 100M")
+	flags.Var((*durationValue)(&o.rotation.Interval), "rotate-time", "start a new file after this `TIME`, such as 1h")
+	flags.IntVar(&o.rotation.MaxFiles, "max-files", 0, "when rotating, keep only the newest `N` files")
+	flags.BoolVarP(&o.compress, "compress", "z", false, "compress with zstd (implied by a FILE that ends in .zst)")
+
+	flags.Var((*durationValue)(&o.ibsimTimeout), "ibsim-timeout", "let a lost request time out after this `TIME`, as on hardware, such as 200ms")
+	flags.UintVar(&o.ibsimRetries, "ibsim-retries", 3, "with --ibsim-timeout, resend a subnet manager's lost request `N` times")
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/invoker"
+	"github.com/madcap-ib/madcap/internal/recorder"
+	"github.com/madcap-ib/madcap/internal/replay"
+)
+
+// standardOutput is the argument of -w that stands for it.
+const standardOutput = "-"
+
+func (o *options) outputs(console *agent.Console) ([]agent.Output, error) {
+	if err := o.checkOutputFlags(); err != nil {
+		return nil, err
+	}
+	var outputs []agent.Output
+	if o.write != "" {
+		file, err := o.newRecorder(console)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, file)
+	}
+	return outputs, nil
+}
+
+func (o *options) checkOutputFlags() error {
+	switch toFile := o.write != "" && o.write != standardOutput; {
+	case o.rotation.Enabled() && !toFile:
+		return cli.Usagef("--rotate-size and --rotate-time need -w FILE")
+	case o.rotation.MaxFiles < 0 || o.rotation.MaxFiles > 0 && !o.rotation.Enabled():
+		return cli.Usagef("--max-files needs a positive number, and --rotate-size or --rotate-time")
+	case o.compress && o.write == "":
+		return cli.Usagef("--compress needs -w")
+	case strings.HasSuffix(o.write, ".gz"):
+		return cli.Usagef("madcap compresses with zstd, not gzip; end the name in .zst")
+	case o.write == standardOutput && term.IsTerminal(int(os.Stdout.Fd())):
+		return cli.Usagef("-w - would write binary data to the terminal; add a pipe, or name a file")
+	}
+	return nil
+}
+
+func (o *options) newRecorder(console *agent.Console) (*recorder.Recorder, error) {
+	path, err := recorder.Expand(o.write, capmeta.Hostname(), time.Now())
+	if err != nil {
+		return nil, cli.Usagef("-w %s: %w", o.write, err)
+	}
+	if o.read != "" && !o.rotation.Enabled() && sameFile(statOf(o.read, replay.Stdin, os.Stdin), statOf(path, standardOutput, os.Stdout)) {
+		return nil, cli.Usagef("-w %s would overwrite the capture that is being read", o.write)
+	}
+	settings := recorder.Options{
+		Path: path, Application: "madcap " + cli.Version(), Rotation: o.rotation, Warn: console.Warn,
+		Compress: o.compress || strings.HasSuffix(path, ".zst"),
+	}
+	if o.write == standardOutput {
+		settings.Stream = os.Stdout
+	}
+	return recorder.New(settings), nil
+}
+
+// statOf describes the file at path, or standard if path is dash. It returns
+// nil for a file that is missing.
+func statOf(path, dash string, standard *os.File) (info fs.FileInfo) {
+	_ = invoker.Do(func() (err error) {
+		if path == dash {
+			info, err = standard.Stat()
+		} else {
+			info, err = os.Stat(path)
+		}
+		return err
+	})
+	return info
+}
+
+func sameFile(a, b fs.FileInfo) bool { return a != nil && a.Mode().IsRegular() && os.SameFile(a, b) }

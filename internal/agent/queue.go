@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"sync"
+	"time"
+
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+const (
+	// batchSize holds about 40,000 MADs. There are two batches: live sources
+	// fill one while the outputs empty the other.
+	batchSize = 16 << 20
+	// packetOverhead is what a batch spends on a packet besides its bytes.
+	packetOverhead = 128
+	// gatherTime lets packets pile up, so that few of them wake a thread.
+	gatherTime = 5 * time.Millisecond
+)
+
+// batch holds copies of packets.
+type batch struct {
+	packets  []pcapng.Packet
+	comments [][]byte
+	bytes    []byte
+	// size counts against batchSize.
+	size int
+}
+
+// add copies p, or returns nil if there is no room.
+func (b *batch) add(p *pcapng.Packet) *pcapng.Packet {
+	size := packetOverhead + len(p.Data)
+	for _, comment := range p.Comments {
+		size += len(comment)
+	}
+	if b.size+size > batchSize {
+		return nil
+	}
+	if b.bytes == nil {
+		b.bytes = make([]byte, 0, batchSize) // Pages cost nothing until they are used.
+	}
+	b.size += size
+	b.packets = append(b.packets, *p)
+	kept := &b.packets[len(b.packets)-1]
+	kept.Data = b.keep(p.Data)
+	first := len(b.comments)
+	for _, comment := range p.Comments {
+		b.comments = append(b.comments, b.keep(comment))
+	}
+	kept.Comments = b.comments[first:]
+	return kept
+}
+
+func (b *batch) keep(data []byte) []byte {
+	start := len(b.bytes)
+	b.bytes = append(b.bytes, data...)
+	return b.bytes[start:]
+}
+
+func (b *batch) reset() {
+	*b = batch{packets: b.packets[:0], comments: b.comments[:0], bytes: b.bytes[:0]}
+}
+
+// queue stands between live sources and outputs that may block. It has a fixed
+// size, and drops and counts what does not fit.
+type queue struct {
+	interfaces *interfaceTable
+	// wake tells the drainer that there is work.
+	wake chan struct{}
+
+	mutex   sync.Mutex
+	filling batch
+	// lossy tells that some origin's lost count may be above zero.
+	lossy bool
+}
+
+func newQueue(interfaces *interfaceTable) *queue {
+	return &queue{interfaces: interfaces, wake: make(chan struct{}, 1)}
+}
+
+func (q *queue) offer(p *pcapng.Packet) {
+	from := q.interfaces.all()[p.Interface]
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	kept := q.filling.add(p)
+	if kept == nil {
+		q.lose(from, 1+p.Drops)
+		return
+	}
+	if p.Drops != 0 {
+		from.dropped.Add(p.Drops)
+	}
+	kept.Drops, from.lost = kept.Drops+from.lost, 0
+	if len(q.filling.packets) == 1 {
+		q.signal()
+	}
+}
+
+func (q *queue) noteLoss(index int, count uint64) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	q.lose(q.interfaces.all()[index], count)
+}
+
+func (q *queue) lose(from *origin, count uint64) {
+	from.dropped.Add(count)
+	from.lost += count
+	q.lossy = true
+	q.signal()
+}
+
+func (q *queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// drain moves packets to the pipeline until done is closed and none is left.
+func (q *queue) drain(done <-chan struct{}, to *pipeline) {
+	var emptying batch
+	for finished := false; !finished; {
+		select {
+		case <-q.wake:
+		case <-done:
+			finished = true
+		}
+		lostAfter := q.swap(&emptying)
+		to.putBatch(emptying.packets, lostAfter)
+		if emptying.size < batchSize/16 && !finished {
+			time.Sleep(gatherTime)
+		}
+		emptying.reset()
+	}
+}
+
+// swap exchanges an empty batch for the one being filled. It also takes the
+// loss that came after each interface's last packet in that batch.
+func (q *queue) swap(empty *batch) (lostAfter map[*origin]uint64) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	*empty, q.filling = q.filling, *empty
+	if !q.lossy {
+		return nil
+	}
+	q.lossy, lostAfter = false, map[*origin]uint64{}
+	for _, from := range q.interfaces.all() {
+		lostAfter[from], from.lost = from.lost, 0
+	}
+	return lostAfter
+}
