@@ -1,0 +1,60 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/internal/text"
+)
+
+// inputFlags are the flags of every command that reads captures.
+type inputFlags struct {
+	nodeNameMap, topology string
+	spoolLimitMiB         uint32
+}
+
+func (f *inputFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.nodeNameMap, "node-name-map", "", "name nodes as in `FILE`, in infiniband-diags' format")
+	flags.StringVar(&f.topology, "topology", "", "start from the fabric in `FILE`, saved output of ibnetdiscover")
+	flags.Uint32Var(&f.spoolLimitMiB, "spool-limit", store.DefaultSpoolLimit>>20,
+		"keep at most `MIB` mebibytes of piped or compressed input in temporary space")
+}
+
+// needCaptures checks the arguments of a command that reads captures.
+func needCaptures(_ *cobra.Command, paths []string) error {
+	if len(paths) == 0 {
+		return cli.Usagef(`name a capture file, or "-" for standard input`)
+	}
+	return nil
+}
+
+// read opens the captures and hands them to use, with progress on a terminal.
+// Afterwards it prints warnings and returns any failure to read them whole.
+// A command that writes to the terminal during the scan sets its own Progress.
+func (f *inputFlags) read(command *cobra.Command, paths []string, options store.Options, use func(*store.Store) error) (err error) {
+	if options.Inputs, err = store.Inputs(paths, command.InOrStdin()); err != nil {
+		return cli.Usage(err)
+	}
+	options.NodeNameMap, options.Topology, options.SpoolLimit = f.nodeNameMap, f.topology, int64(f.spoolLimitMiB)<<20
+	progress := cli.NewProgress(command.ErrOrStderr())
+	defer progress.Clear()
+	if options.Progress == nil {
+		options.Progress = progress.Update
+	}
+	captures, err := store.Open(options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = captures.Close() }()
+	if err := use(captures); err != nil {
+		return err
+	}
+	progress.Clear()
+	status := captures.Status()
+	for _, warning := range status.Warnings {
+		command.PrintErrln("madview: warning:", text.Terminal(warning))
+	}
+	return status.Err
+}

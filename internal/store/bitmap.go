@@ -1,0 +1,71 @@
+package store
+
+import "math/bits"
+
+const (
+	wordBits   = 64
+	blockWords = 128
+)
+
+// bitmap is a set of frame numbers that also answers "which is the k-th?" and
+// "how many come before?", at a little over one bit per frame.
+type bitmap struct {
+	words       []uint64
+	blockCounts []int
+	count       int
+}
+
+// set adds or removes number.
+func (b *bitmap) set(number uint32, present bool) {
+	word, bit := int(number/wordBits), uint64(1)<<(number%wordBits)
+	for present && word >= len(b.words) {
+		b.words = append(b.words, make([]uint64, blockWords)...)
+		b.blockCounts = append(b.blockCounts, 0)
+	}
+	if word >= len(b.words) || (b.words[word]&bit != 0) == present {
+		return
+	}
+	change := -1
+	if present {
+		change = 1
+	}
+	b.words[word] ^= bit
+	b.blockCounts[word/blockWords] += change
+	b.count += change
+}
+
+// rank counts the members below number, and reports whether it is one itself.
+func (b *bitmap) rank(number uint32) (below int, present bool) {
+	word, bit := int(number/wordBits), uint64(1)<<(number%wordBits)
+	if word >= len(b.words) {
+		return b.count, false
+	}
+	block := word / blockWords
+	for _, count := range b.blockCounts[:block] {
+		below += count
+	}
+	for _, earlier := range b.words[block*blockWords : word] {
+		below += bits.OnesCount64(earlier)
+	}
+	return below + bits.OnesCount64(b.words[word]&(bit-1)), b.words[word]&bit != 0
+}
+
+// at returns the member with the given rank, or zero if there is none.
+func (b *bitmap) at(rank int) uint32 {
+	if rank < 0 || rank >= b.count {
+		return 0
+	}
+	block := 0
+	for ; rank >= b.blockCounts[block]; block++ {
+		rank -= b.blockCounts[block]
+	}
+	word := block * blockWords
+	for ; rank >= bits.OnesCount64(b.words[word]); word++ {
+		rank -= bits.OnesCount64(b.words[word])
+	}
+	members := b.words[word]
+	for range rank {
+		members &= members - 1
+	}
+	return uint32(word*wordBits + bits.TrailingZeros64(members))
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// captureFileMode keeps captures private, as they hold keys.
+const captureFileMode = 0o600
+
+// WriteFile creates path from what write produces. An existing file is replaced
+// only once the new one is complete, and never if it is one of the inputs.
+func (s *Store) WriteFile(path string, write func(io.Writer) error) error {
+	if err := s.CheckOutput(path); err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return writeDevice(path, write)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	partial, err := os.CreateTemp(filepath.Dir(path), ".madview-*.partial")
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	if err = write(partial); err == nil {
+		err = partial.Sync()
+	}
+	if closeErr := partial.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(partial.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(cannotWrite(path, err), os.Remove(partial.Name()))
+	}
+	return nil
+}
+
+// CheckOutput refuses a path that names a folder or one of the inputs.
+func (s *Store) CheckOutput(path string) error {
+	target, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(path))
+	}
+	switch {
+	case err != nil:
+		return cannotWrite(path, err)
+	case target == nil:
+		return nil
+	case target.IsDir():
+		return fmt.Errorf("%s is a folder; give the name of a file", path)
+	}
+	for _, in := range s.options.Inputs {
+		if target.Mode().IsRegular() && in.is(target) {
+			return fmt.Errorf("%s is being read and will not be overwritten; choose another name", path)
+		}
+	}
+	return nil
+}
+
+// is reports whether the input is read from, or kept in, the given file.
+func (in Input) is(target fs.FileInfo) bool {
+	same := func(info fs.FileInfo, err error) bool { return err == nil && os.SameFile(info, target) }
+	if file, ok := in.Reader.(*os.File); ok && same(file.Stat()) {
+		return true
+	}
+	return in.Reader == nil && same(os.Stat(in.Name)) || same(os.Stat(in.Keep))
+}
+
+// writeDevice writes to a FIFO or a device, which cannot be replaced.
+func writeDevice(path string, write func(io.Writer) error) error {
+	device, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err == nil {
+		err = errors.Join(write(device), device.Close())
+	}
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	return nil
+}
+
+func cannotWrite(path string, err error) error {
+	if pathError, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped error has context to keep
+		err = pathError.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// Visitor receives each frame of a scan, MAD or not. The frame is reused, and
+// the visitor must not call the Store.
+type Visitor func(*dissect.Frame) error
+
+// Analyze reads all input for the sake of the analysis. With an index, Scan may
+// follow.
+func (s *Store) Analyze() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.indexed() {
+		s.passes = 2
+	}
+	return s.firstPass(nil)
+}
+
+// Scan passes every frame to visit in order, after a first pass if the frames
+// need lookahead. It stops at visit's first error and returns it.
+//
+// An input that fails part of the way does not stop a scan, since its earlier
+// frames are worth having: check Status afterwards.
+func (s *Store) Scan(visit Visitor) error {
+	if !s.indexed() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		return s.firstPass(visit)
+	}
+	if err := s.Analyze(); err != nil {
+		return err
+	}
+	return s.NewReader().Each(context.Background(), 1, Last, visit)
+}
+
+// firstPass reads, analyses and indexes the input, unless that has been done.
+func (s *Store) firstPass(visit Visitor) error {
+	if s.settled == 0 {
+		s.startStreams()
+		if err := s.readToEnd(visit); err != nil {
+			return err
+		}
+		s.settle()
+	}
+	if s.status.Packets == 0 {
+		return s.failure()
+	}
+	return s.index.err
+}
+
+func (s *Store) startStreams() {
+	for _, in := range s.inputs {
+		if in.info != nil {
+			continue
+		}
+		if err := in.start(); err != nil {
+			in.packets = nil
+			in.stop(err)
+		}
+	}
+}
+
+func (s *Store) readToEnd(visit Visitor) error {
+	next := s.packetSource()
+	frame := new(dissect.Frame)
+	for s.index.err == nil {
+		in := next(&frame.Packet)
+		if in == nil {
+			break
+		}
+		if frame.Packet.Number > math.MaxUint32 {
+			in.stop(errors.New("the capture has more than 4294967295 frames; split it with editcap -c"))
+			break
+		}
+		in.place(frame, uint32(frame.Packet.Number))
+		s.take(frame, in)
+		if visit == nil {
+			continue
+		}
+		if err := visit(frame); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// packetSource returns a function that reads the next packet and returns its
+// input, or nil at the end. A lone input keeps its own frame numbers.
+func (s *Store) packetSource() func(*pcapng.Packet) *input {
+	if len(s.inputs) != 1 {
+		return newMerge(s.inputs).next
+	}
+	only := s.inputs[0]
+	return func(p *pcapng.Packet) *input {
+		if only.packets == nil || !only.read(p) {
+			return nil
+		}
+		return only
+	}
+}
+
+// place turns the packet just read into the store's frame of that number.
+func (in *input) place(frame *dissect.Frame, number uint32) {
+	from := in.origin(frame.Interface)
+	frame.Number, frame.Origin, frame.Interface = number, &from.Interface, from.index
+	frame.Locate(from.LinkType)
+}
+
+// take counts, analyses and indexes a new frame.
+func (s *Store) take(frame *dissect.Frame, in *input) {
+	status := &s.status
+	if status.Packets == 0 {
+		status.FirstTimestamp = frame.Timestamp
+	}
+	status.Frames, status.LastTimestamp = frame.Number, frame.Timestamp
+	status.Packets++
+	status.Drops += frame.Drops
+	if frame.IsMAD() {
+		status.MADs++
+	}
+	if s.analyzer != nil {
+		s.analyzer.Observe(frame)
+	}
+	if s.indexed() {
+		s.index.add(frame, in.position)
+	}
+}
+
+// settle ends the analysis, as there is no more input for now.
+func (s *Store) settle() {
+	if s.analyzer != nil && !s.isClosed() {
+		s.analyzer.Finish()
+	}
+	s.status.State = Ended
+	s.settled++
+}

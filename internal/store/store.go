@@ -1,0 +1,157 @@
+// Package store reads one or more captures as one and runs the analysis over
+// them, in bounded memory.
+//
+// A command opens a [Store] and calls [Store.Scan]. The terminal UI calls
+// [Store.Follow] instead and then reads frames in any order while the index
+// grows. Streams and compressed files are spooled to a temporary file when
+// their packets are needed twice.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/analyze/diagnose"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+var errClosed = errors.New("the capture is closed")
+
+// Options says what to read and how much to learn from it.
+type Options struct {
+	Inputs []Input
+	// Need is how much analysis the frames get. With dissect.NeedLookahead the
+	// store keeps an index, which Follow, NewReader and Select depend on.
+	Need dissect.Need
+	// Statistics and Diagnose add those parts of the analysis.
+	Statistics, Diagnose bool
+	// NodeNameMap and Topology are paths of files that name and place nodes.
+	NodeNameMap, Topology string
+	// SpoolLimit caps each temporary copy, in bytes; 0 means DefaultSpoolLimit.
+	SpoolLimit int64
+
+	// BeforeWait is called before a read that may block: the time to flush output.
+	BeforeWait func()
+	// Progress is called often with the share of the work that is done, unless
+	// the size of the input is unknown.
+	Progress func(done float64)
+}
+
+// Store is a set of captures being read. It is safe for concurrent use.
+type Store struct {
+	options Options
+
+	// mutex guards all that follows, the inputs included. Long jobs hold it
+	// for one buffer's worth of frames at a time.
+	mutex      sync.Mutex
+	inputs     []*input
+	interfaces []pcapng.Interface
+	analyzer   *analyze.Analyzer
+	diagnosis  *diagnose.Diagnoser
+	index      index
+	status     Status
+	// passes is how many times a scan goes over the frames, for progress.
+	passes int
+	// settled counts the times that analysis was brought to an end.
+	settled int
+	// crash is a panic of the background pass.
+	crash error
+
+	closing chan struct{}
+}
+
+// Open checks the inputs and reads the headers of those that are files.
+func Open(options Options) (*Store, error) {
+	options.SpoolLimit = cmp.Or(options.SpoolLimit, DefaultSpoolLimit)
+	s := &Store{options: options, passes: 1, closing: make(chan struct{})}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) open() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var size int64
+	sizeKnown := true
+	for position, named := range s.options.Inputs {
+		in := &input{Input: named, store: s, position: position}
+		s.inputs = append(s.inputs, in)
+		if err := in.prepare(); err != nil {
+			if in.stop(err); in.failure != nil {
+				return in.failure
+			}
+		}
+		if in.info == nil {
+			sizeKnown = false
+		} else {
+			size += in.info.Size()
+		}
+	}
+	if sizeKnown {
+		s.status.BytesTotal = size
+	} else {
+		s.status.State = Following
+	}
+	return s.startAnalysis()
+}
+
+// Close stops all background work and frees the files.
+func (s *Store) Close() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.isClosed() {
+		return nil
+	}
+	close(s.closing)
+	err := s.index.close()
+	for _, in := range s.inputs {
+		err = errors.Join(err, in.close())
+	}
+	return err
+}
+
+// Inspect calls look with the analysis as it stands. Reading pauses meanwhile,
+// and look must not call the Store.
+func (s *Store) Inspect(look func(*analyze.Analyzer)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	look(s.analyzer)
+}
+
+// Findings returns the diagnosis so far. It needs Options.Diagnose.
+func (s *Store) Findings() []diagnose.Finding {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.diagnosis.Findings()
+}
+
+func (s *Store) indexed() bool { return s.options.Need == dissect.NeedLookahead }
+
+func (s *Store) isClosed() bool {
+	select {
+	case <-s.closing:
+		return true
+	default:
+		return false
+	}
+}
+
+// unlocked releases the mutex around work, and reports whether the store is
+// still open afterwards.
+func (s *Store) unlocked(work func()) bool {
+	s.mutex.Unlock()
+	work()
+	s.mutex.Lock()
+	return !s.isClosed()
+}
+
+// bufferSize shares a fixed budget among the inputs.
+func (s *Store) bufferSize() int {
+	const budget, smallest, largest = 8 << 20, 4 << 10, 128 << 10
+	return min(max(budget/len(s.options.Inputs), smallest), largest)
+}
