@@ -51,13 +51,16 @@ func (c *client) pollControl() unix.PollFd {
 	return unix.PollFd{Fd: int32(c.control), Events: unix.POLLIN}
 }
 
-// query asks the simulator about the client's port. It gives up after a while,
-// because ibsim may itself be waiting for the tap to read.
+// queryLimit ends the wait for a simulator that is stopped, or that is itself
+// waiting for the tap to read.
+const queryLimit = 5 * time.Second
+
+// query sends a control message about the client's slot and awaits the reply.
 func (c *client) query(kind uint32) (reply *control, ok bool) {
-	const limit = time.Second
-	deadline := time.Now().Add(limit)
+	deadline := time.Now().Add(queryLimit)
 	reply = new(control)
-	for c.queries.receive(reply[:]) { //nolint:revive // This discards replies that came too late.
+	for late := true; late; {
+		late = c.queries.receive(reply[:])
 	}
 	ok = c.queries.await(unix.POLLOUT, deadline) && c.queries.send(newControl(kind, c.slot)[:]) == nil &&
 		c.queries.await(unix.POLLIN, deadline) && c.queries.receive(reply[:]) && reply.kind() == kind
@@ -132,7 +135,7 @@ func (t *tap) relayControlRequest() {
 		c.isSM = request.argument() != 0
 	}
 	c.asker = request.from
-	if !c.control.await(unix.POLLOUT, time.Now().Add(startLimit)) || c.control.send(request.control[:]) != nil {
+	if !c.control.await(unix.POLLOUT, time.Now().Add(queryLimit)) || c.control.send(request.control[:]) != nil {
 		t.loseSimulator(c)
 	}
 }
@@ -195,7 +198,7 @@ func (t *tap) attach(c *client, reply *control) (err error) {
 	}
 	nodeInfo, ok := c.query(controlNodeInfo)
 	if !ok {
-		nodeInfo = new(control)
+		return errors.New("it does not answer")
 	}
 	c.port = t.portOf(reply.nodeName(), nodeInfo)
 	c.toClient.socket, err = openSocket(
@@ -217,7 +220,7 @@ func (t *tap) evict(c *client) {
 	} else if !c.closed() {
 		// Closing while the connect request is open would make ibsim exit.
 		var reply control
-		if c.control.await(unix.POLLIN, time.Now().Add(startLimit)) && c.control.receive(reply[:]) && reply.kind() == controlConnect {
+		if c.control.await(unix.POLLIN, time.Now().Add(queryLimit)) && c.control.receive(reply[:]) && reply.kind() == controlConnect {
 			c.slot = int(reply.argument())
 			c.query(controlDisconnect)
 		}

@@ -53,9 +53,16 @@ func (m *control) nodeName() string {
 // lid reads the reply to controlPort.
 func (m *control) lid() uint16 { return binary.NativeEndian.Uint16(m.data()) }
 
-// portGUID and portNumber read the reply to controlNodeInfo.
-func (m *control) portGUID() uint64 { return binary.BigEndian.Uint64(m.data()[20:]) }
-func (m *control) isSwitch() bool   { return m.data()[2] == 2 }
+// clientPort reads the reply to controlNodeInfo. A client gets its node's first
+// port, and ibsim makes a port's GUID by adding its number to the node's.
+func (m *control) clientPort() (number int, guid uint64) {
+	const nodeTypeSwitch = 2
+	nodeGUID := binary.BigEndian.Uint64(m.data()[12:])
+	if m.data()[2] == nodeTypeSwitch {
+		return 0, nodeGUID
+	}
+	return 1, nodeGUID + 1
+}
 
 // datagram carries one MAD and its addressing, in network byte order.
 type datagram [datagramHeaderSize + ibwire.MADSize]byte

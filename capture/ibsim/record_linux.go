@@ -45,16 +45,13 @@ func newRecorder(source Source, sink capture.Sink) recorder {
 	return recorder{sink: sink, mode: mode, ports: map[portKey]*port{}}
 }
 
-// portOf returns the port that clients of a node get: its first.
 func (r *recorder) portOf(node string, nodeInfo *control) *port {
-	key := portKey{node, nodeInfo.portGUID()}
+	number, guid := nodeInfo.clientPort()
+	key := portKey{node, guid}
 	if r.ports[key] == nil {
 		described := capmeta.Interface{
-			LinkType: pcapng.LinkTypeERF, Host: node, Device: deviceName, Port: 1, PortGUID: key.guid,
+			LinkType: pcapng.LinkTypeERF, Host: node, Device: deviceName, Port: number, PortGUID: guid,
 			LinkLayer: capmeta.LinkLayerInfiniBand, Source: capmeta.SourceIbsim, Mode: r.mode, Rebuilt: true,
-		}
-		if nodeInfo.isSwitch() {
-			described.Port = 0
 		}
 		r.ports[key] = &port{described, notAdded, notAdded}
 	}
