@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/metrics"
 	"github.com/madcap-ib/madcap/internal/replay"
 )
 
@@ -58,6 +61,13 @@ func (o *options) run(ctx context.Context) error {
 		started = true
 		o.announce(console, capture, names)
 	}
+	if o.metrics != "" {
+		exporter, err := metrics.Listen(o.metrics, func() map[string]uint64 { return capture.Drops() })
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		config.Outputs, o.metricsURL = append(config.Outputs, exporter), exporter.URL()
+	}
 	capture = agent.New(config)
 	err = capture.Run(ctx)
 	console.HideStatus()
@@ -72,11 +82,11 @@ func (o *options) run(ctx context.Context) error {
 
 // configure checks the whole command line before anything is touched.
 func (o *options) configure(console *agent.Console) (config agent.Config, err error) {
-	switch {
-	case o.read != "" && (len(o.sources) > 0 || o.device != "" || o.port != 0):
+	if o.read != "" && (len(o.sources) > 0 || o.device != "" || o.port != 0) {
 		return config, cli.Usagef("-r reads a file, so it cannot go with -i, -C or -P")
-	case o.read == replay.Stdin && o.stopOnEOF:
-		o.stopOnEOF = false // The source ends with standard input anyway.
+	}
+	if _, _, err := net.SplitHostPort(o.metrics); o.metrics != "" && err != nil {
+		return config, cli.Usagef("--metrics %s: want HOST:PORT, or :PORT for all addresses", o.metrics)
 	}
 	if err := o.resolveSelection(); err != nil {
 		return config, err
@@ -101,7 +111,7 @@ func (o *options) untilStopped(ctx context.Context) (context.Context, context.Ca
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	context.AfterFunc(ctx, stop)
 	ctx, cancel := context.WithCancel(ctx)
-	if o.stopOnEOF {
+	if o.stopOnEOF && o.read != replay.Stdin {
 		go func() {
 			_, _ = io.Copy(io.Discard, os.Stdin)
 			cancel()
@@ -113,6 +123,9 @@ func (o *options) untilStopped(ctx context.Context) (context.Context, context.Ca
 func (o *options) announce(console *agent.Console, capture *agent.Agent, names []string) {
 	if o.quiet {
 		return
+	}
+	if o.metricsURL != "" {
+		console.Print("serving metrics at " + o.metricsURL)
 	}
 	if o.read != "" {
 		console.Print("reading from " + names[0])

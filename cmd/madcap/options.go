@@ -16,6 +16,7 @@ type options struct {
 	port    uint8
 	read    string
 
+	remote       remoteOptions
 	ibsimTimeout time.Duration
 	ibsimRetries uint
 
@@ -31,7 +32,10 @@ type options struct {
 	compress bool
 	rotation recorder.Rotation
 
-	quiet bool
+	quiet   bool
+	metrics string
+	// metricsURL is where the address in metrics turned out to be.
+	metricsURL string
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
@@ -55,11 +59,17 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.stopOnEOF, "stop-on-eof", false, "stop when standard input closes")
 
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "write only warnings and errors to standard error")
+	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus counters at `ADDRESS`, such as localhost:9791")
 
 	flags.Var((*sizeValue)(&o.rotation.Size), "rotate-size", "start a new file at this `SIZE`, such as 100M")
 	flags.Var((*durationValue)(&o.rotation.Interval), "rotate-time", "start a new file after this `TIME`, such as 1h")
 	flags.IntVar(&o.rotation.MaxFiles, "max-files", 0, "when rotating, keep only the newest `N` files")
 	flags.BoolVarP(&o.compress, "compress", "z", false, "compress with zstd (implied by a FILE that ends in .zst)")
+
+	flags.BoolVar(&o.remote.sudo, "remote-sudo", false, "run madcap through sudo -n on ssh:// hosts")
+	flags.StringVar(&o.remote.path, "remote-path", "", "the `PATH` of madcap on ssh:// hosts")
+	flags.StringVar(&o.remote.config, "ssh-config", "", "give ssh this configuration `FILE`")
+	flags.StringArrayVar(&o.remote.sshOptions, "ssh-option", nil, "give ssh this `OPTION`, such as ProxyJump=login01; may be repeated")
 
 	flags.Var((*durationValue)(&o.ibsimTimeout), "ibsim-timeout", "let a lost request time out after this `TIME`, as on hardware, such as 200ms")
 	flags.UintVar(&o.ibsimRetries, "ibsim-retries", 3, "with --ibsim-timeout, resend a subnet manager's lost request `N` times")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/madcap-ib/madcap/capture"
+	"github.com/madcap-ib/madcap/capture/ibdump"
 	"github.com/madcap-ib/madcap/capture/ibsim"
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
@@ -29,7 +30,9 @@ type sourceKind struct {
 
 // sourceKinds ends with the snoop agent, which has no prefix and takes the rest.
 var sourceKinds = []sourceKind{
+	{"ibdump:", "ibdump:DEVICE[:PORT]", "run NVIDIA's ibdump and read its output", openIbdump},
 	{"ibsim:", "ibsim:NAME", "tap the simulator NAME; its clients use IBSIM_SOCKNAME=NAME-tap", openIbsim},
+	{sshPrefix, "ssh://[USER@]HOST/SOURCE", "run madcap on another host", openSSH},
 	{"demo", "demo", "replay a recording of a link that flaps", openDemo},
 }
 
@@ -135,6 +138,14 @@ func splitDevice(argument string) (device string, port int, err error) {
 		device = ""
 	}
 	return device, port, nil
+}
+
+func openIbdump(argument string, _ *options) (capture.Source, error) {
+	device, port, err := splitDevice(argument)
+	if err == nil && device == "" {
+		err = errors.New("ibdump captures on one device; madcap list shows this host's")
+	}
+	return ibdump.Source{Device: device, Port: port}, err
 }
 
 func openIbsim(name string, o *options) (capture.Source, error) {

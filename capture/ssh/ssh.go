@@ -1,0 +1,121 @@
+//go:build unix
+
+// Package ssh captures on another host by running madcap there through the
+// system's ssh, so that the user's keys, jump hosts and configuration apply.
+// ssh runs without a terminal and cannot ask for a password.
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/madcap-ib/madcap/capture"
+	"github.com/madcap-ib/madcap/internal/invoker"
+	"github.com/madcap-ib/madcap/internal/replay"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// Source is a [capture.Source] on another host. Under sudo, ssh runs as the
+// user who ran sudo.
+type Source struct {
+	// User and Port are left to ssh if they are zero.
+	User, Host string
+	Port       int
+	// SSHArgs go to ssh, such as "-o", "ProxyJump=login01".
+	SSHArgs []string
+
+	// Path is where madcap is on the host. It may start with "~/", and by
+	// default is looked up in the host's PATH.
+	Path string
+	// Sudo runs madcap through "sudo -n".
+	Sudo bool
+	// Args say what madcap captures, such as "-i", "mlx5_0", "--class", "SA".
+	Args []string
+}
+
+// defaultOptions come after the user's, since for ssh the first value counts.
+var defaultOptions = []string{
+	"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "LogLevel=ERROR", "ClearAllForwardings=yes",
+}
+
+// Capture implements [capture.Source]. A sink that is slow holds up the remote
+// madcap, which then drops packets and counts them.
+func (s Source) Capture(ctx context.Context, sink capture.Sink) error {
+	command := exec.Command("ssh", s.arguments()...)
+	if command.Err != nil {
+		return errors.New("ssh is not in PATH; install the OpenSSH client")
+	}
+	invoker.Prepare(command)
+	stdin, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	// A signal would reach only ssh, but the end of its input reaches madcap.
+	process := replay.Process{Command: command, Stop: func() { _ = stdin.Close() }}
+	return s.advise(process.Run(ctx, replay.Stream{Sink: sink, Deliver: sink.Put}))
+}
+
+func (s Source) arguments() []string {
+	arguments := append([]string{"-T"}, s.SSHArgs...)
+	for _, option := range defaultOptions {
+		arguments = append(arguments, "-o", option)
+	}
+	if s.User != "" {
+		arguments = append(arguments, "-l", s.User)
+	}
+	if s.Port != 0 {
+		arguments = append(arguments, "-p", strconv.Itoa(s.Port))
+	}
+	return append(arguments, "--", s.Host, s.remoteCommand())
+}
+
+// remoteCommand returns the text that the host's shell will parse.
+func (s Source) remoteCommand() string {
+	var words []string
+	if s.Sudo {
+		words = append(words, "sudo", "-n", "--")
+	}
+	switch inHome, isInHome := strings.CutPrefix(s.Path, "~/"); {
+	case isInHome:
+		words = append(words, "~/"+quote(inHome))
+	case s.Path != "":
+		words = append(words, quote(s.Path))
+	default:
+		words = append(words, "madcap")
+	}
+	for _, argument := range s.Args {
+		words = append(words, quote(argument))
+	}
+	return strings.Join(append(words, "--stop-on-eof", "--quiet", "-w", "-"), " ")
+}
+
+// quoter takes out of the quotes what sh, csh or fish would act on inside them.
+var quoter = strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`)
+
+func quote(word string) string { return "'" + quoter.Replace(word) + "'" }
+
+// advise adds the fix to the failures that are common.
+func (s Source) advise(err error) error {
+	const statusNotFound, statusSSH = 127, 255
+	if formatErr, ok := errors.AsType[*pcapng.FormatError](err); ok && formatErr.Offset == 0 {
+		return fmt.Errorf("%w; the shell's start-up files on %s must print nothing", err, s.Host)
+	}
+	exit, ok := errors.AsType[*replay.ExitError](err)
+	switch {
+	case !ok:
+		return err
+	case exit.Status == statusNotFound, strings.Contains(exit.Message, "ommand not found"):
+		return fmt.Errorf("%w; install madcap on %s, or say where it is with --remote-path", err, s.Host)
+	case exit.Status == statusSSH:
+		return fmt.Errorf("%w (ssh to %s has to work without asking anything)", err, s.Host)
+	case s.Sudo && strings.HasPrefix(exit.Message, "sudo:"):
+		return fmt.Errorf("%w; allow madcap with NOPASSWD in the sudoers of %s", err, s.Host)
+	case !s.Sudo && strings.Contains(exit.Message, "sudo"):
+		return fmt.Errorf("%w; for another host, use --remote-sudo", err)
+	}
+	return err
+}
