@@ -1,0 +1,63 @@
+# Needs only Go and make. Other tools are unpacked into a cache, never installed:
+# see scripts/fetch-tools.
+
+MODULE  := github.com/madcap-ib/madcap
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -X $(MODULE)/internal/cli.version=$(VERSION)
+TOOLS   := $(shell scripts/fetch-tools --dir)
+
+# Which tests "make test" runs, and with what further flags.
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+
+GOLANGCI_LINT := $(TOOLS)/go/golangci-lint-v2.15.0/golangci-lint
+NFPM          := $(TOOLS)/go/nfpm-v2.48.0/nfpm
+
+export CGO_ENABLED := 0
+# One set of flags for every target, so that all share Go's build cache.
+export GOFLAGS += -trimpath
+
+.PHONY: build demo test race lint generate check-generated bench dist clean help
+
+build: ## Build bin/madcap and bin/madview
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+demo: build ## Capture a simulated fabric live, flap a link and diagnose it
+	@go build -o bin/.demo ./scripts/demo && bin/.demo
+
+test: ## Fetch the test tools and run every test
+	scripts/fetch-tools all
+	MADCAP_REQUIRE_TOOLS=1 go run ./scripts/testreport -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+
+race: ## Run the short tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -short $(TESTFLAGS) $(PACKAGES)
+
+lint: $(GOLANGCI_LINT) ## Check formatting, vet, the linters and the order of the packages
+	$(GOLANGCI_LINT) run
+
+generate: ## Regenerate the codecs, the field reference and the eBPF object
+	scripts/fetch-tools bpf
+	PATH="$(TOOLS)/bin:$$PATH" go generate ./...
+
+check-generated: ## Fail if "make generate" changes anything
+	scripts/check-generated $(MAKE) generate
+
+bench: build ## Measure speed and memory against tshark, and the cost of capturing
+	scripts/fetch-tools wireshark fabric
+	-scripts/fetch-tools guest
+	go run ./scripts/bench $(BENCHFLAGS)
+
+dist: $(NFPM) ## Build archives and packages for every platform into dist/
+	NFPM=$(NFPM) scripts/dist $(VERSION) $(PLATFORMS)
+
+clean: ## Remove what was built
+	rm -rf bin dist demo.pcapng
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(NFPM):
+	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
