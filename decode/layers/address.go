@@ -26,6 +26,8 @@ func (l LID) IsMulticast() bool { return l >= FirstMulticastLID && l != Permissi
 func (l LID) String() string { return strconv.Itoa(int(l)) }
 
 // GUID is the 64-bit identifier of a node, a port or a system.
+//
+//mad:hex
 type GUID uint64
 
 // AppendTo appends the GUID as infiniband-diags prints it: 0x0002c90300a00030.

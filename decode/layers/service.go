@@ -94,3 +94,8 @@ func (s ServiceID) AppendTo(dst []byte) []byte {
 
 // String returns the text of AppendTo.
 func (s ServiceID) String() string { return string(s.AppendTo(nil)) }
+
+func (s ServiceID) isPort(number uint16) bool {
+	_, port, ok := s.Port()
+	return ok && port == number
+}

@@ -1,6 +1,13 @@
 package field
 
-import "github.com/madcap-ib/madcap/decode/layers"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/google/gopacket"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+)
 
 // Attribute is one attribute ID of one class.
 type Attribute struct {
@@ -21,24 +28,93 @@ func Attributes() []*Attribute { return attributes }
 // AttributeOf returns nil for an unknown attribute. It ignores oui in classes
 // that have none.
 func AttributeOf(class layers.Class, oui layers.OUI, id layers.AttributeID) *Attribute {
+	table := attributeTables[class]
+	if table == nil || class.HasOUI() && oui != layers.OUIOpenIB {
+		return nil
+	}
+	if id < 256 {
+		return table.low[id]
+	}
+	for _, a := range table.high {
+		if a.ID == id {
+			return a
+		}
+	}
 	return nil
 }
 
 // Layout returns the layout of data, or nil if none is known; a may be nil.
 // Where the data cannot tell variants apart, the first is assumed.
 func (a *Attribute) Layout(data []byte) *Layout {
-	if a == nil || len(a.Layouts) == 0 {
+	switch {
+	case a == nil || len(a.Layouts) == 0:
 		return nil
+	case a.Layouts[0] == SwitchCongestionLog && len(data) > 0 && layers.LogType(data[0]) == layers.LogTypeCA:
+		return CACongestionLog
 	}
 	return a.Layouts[0]
 }
 
 // TrapDetails returns the layout of the DataDetails of a whole Notice, or nil
 // for a vendor's or unknown trap.
-func TrapDetails(notice []byte) *Layout { return nil }
+func TrapDetails(notice []byte) *Layout {
+	if !trapNumber.Present(notice, 0) || noticeIsGeneric.Uint(notice, 0) == 0 {
+		return nil
+	}
+	return layoutOfLayer[layers.Trap(trapNumber.Uint(notice, 0)).LayerType()]
+}
+
+var noticeIsGeneric, trapNumber = Notice.Field("IsGeneric"), Notice.Field("TrapNumber")
 
 // AppendPrivateData appends the layouts found in the private data of a CM
 // message. The service is zero when the connection's request was not seen.
 func AppendPrivateData(dst []Part, message layers.AttributeID, service layers.ServiceID, data []byte) []Part {
+	header, protocol := layers.PrivateDataTypes(message, service, data)
+	offset := 0
+	for _, t := range [...]gopacket.LayerType{header, protocol} {
+		if l := layoutOfLayer[t]; l != nil {
+			dst = append(dst, Part{l, offset})
+			offset += l.Size
+		}
+	}
 	return dst
+}
+
+var layoutOfLayer = func() map[gopacket.LayerType]*Layout {
+	m := make(map[gopacket.LayerType]*Layout, len(layouts))
+	for _, l := range layouts {
+		m[l.LayerType] = l
+	}
+	delete(m, gopacket.LayerTypeZero)
+	return m
+}()
+
+// attributeTable finds the attributes of one class.
+type attributeTable struct {
+	low  [256]*Attribute // by ID
+	high []*Attribute
+}
+
+var attributes, attributeTables = indexAttributes()
+
+func indexAttributes() (all []*Attribute, tables [256]*attributeTable) {
+	all = slices.Concat(decodedAttributes, namedAttributes())
+	slices.SortFunc(all, func(a, b *Attribute) int {
+		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.ID, b.ID))
+	})
+	for _, a := range all {
+		if a.Class.HasOUI() {
+			a.OUI = layers.OUIOpenIB // the only vendor whose attributes are public
+		}
+		if tables[a.Class] == nil {
+			tables[a.Class] = &attributeTable{}
+		}
+		if table := tables[a.Class]; a.ID < 256 {
+			table.low[a.ID] = a
+		} else {
+			table.high = append(table.high, a)
+		}
+	}
+	tables[layers.ClassDirectedSMP] = tables[layers.ClassSMP]
+	return all, tables
 }

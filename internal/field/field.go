@@ -6,7 +6,12 @@
 // *Layout variable of the same name here. Descriptors are never modified.
 package field
 
-import "math/bits"
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/google/gopacket"
+)
 
 // Kind says what sort of value a field holds.
 type Kind uint8
@@ -179,15 +184,17 @@ type Layout struct {
 	Doc    string
 	// Size is in bytes. An SA table pads each record to a multiple of 8.
 	Size int
+	// LayerType is zero for a structure that is not a layer of its own.
+	LayerType gopacket.LayerType
 	// Fields are in wire order.
 	Fields []*Field
 }
 
-// Field returns the field with the given Label. It is meant for package-level
-// variables, and panics if there is none.
+// Field returns the field with the given Label or Go name (M_Key or MKey). It
+// is meant for package-level variables, and panics if there is none.
 func (l *Layout) Field(label string) *Field {
 	for _, f := range l.Fields {
-		if f.Label == label {
+		if f.Label == label || strings.ReplaceAll(f.Label, "_", "") == label {
 			return f
 		}
 	}

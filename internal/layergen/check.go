@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// check rejects declarations that contradict themselves or each other.
+func (m *model) check() error {
+	kinds := map[string]string{}
+	for _, l := range m.layouts {
+		if err := l.check(); err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+		for _, f := range l.fields {
+			if kind, ok := kinds[f.name]; ok && kind != f.kind {
+				return fmt.Errorf("%s: %s is of kind %s here and %s elsewhere", l.name, f.name, f.kind, kind)
+			}
+			kinds[f.name] = f.kind
+		}
+	}
+	return m.checkAttributeIDs()
+}
+
+func (l *layout) check() error {
+	if l.prefix == "" {
+		return fmt.Errorf("mad:layout is missing")
+	}
+	if l.attribute != nil && !l.isLayer {
+		return fmt.Errorf("an attribute must embed BaseLayer")
+	}
+	var maskBits uint64
+	for i, f := range l.fields {
+		earlier := l.fields[:i]
+		switch {
+		case i > 0 && f.offset < earlier[i-1].end():
+			return fmt.Errorf("%s overlaps or precedes %s", f.goName, earlier[i-1].goName)
+		case f.end() > 8*l.size:
+			return fmt.Errorf("%s ends after the layout's %d bytes", f.goName, l.size)
+		case f.mask&maskBits != 0:
+			return fmt.Errorf("%s shares a component-mask bit with another field", f.goName)
+		case slices.ContainsFunc(earlier, func(e *wireField) bool { return e.name == f.name }):
+			return fmt.Errorf("two fields are named %s", f.name)
+		case f.block != "" && !slices.ContainsFunc(earlier, func(e *wireField) bool { return e.goName == f.block }):
+			return fmt.Errorf("%s takes its block from %s, which is not an earlier field", f.goName, f.block)
+		}
+		maskBits |= f.mask
+	}
+	return nil
+}
+
+func (m *model) checkAttributeIDs() error {
+	owners := map[string]string{}
+	for _, l := range m.layouts {
+		if l.attribute == nil {
+			continue
+		}
+		for _, class := range l.attribute.classes {
+			key := fmt.Sprintf("%s attribute %#04x", class, l.attribute.id)
+			if owner, ok := owners[key]; ok && owner != l.attribute.name {
+				return fmt.Errorf("%s is both %s and %s", key, owner, l.attribute.name)
+			}
+			owners[key] = l.attribute.name
+		}
+	}
+	return nil
+}
