@@ -35,6 +35,8 @@ type Fabric struct {
 
 	nodeCount, portCount, routeBlocks int
 	evicted                           uint64
+	// hasSM says that some subnet manager has been seen.
+	hasSM bool
 }
 
 var (

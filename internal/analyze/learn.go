@@ -1,30 +1,293 @@
 package analyze
 
-const (
-	attrNodeInfo                  = 0x11
-	attrSwitchInfo                = 0x12
-	attrPortInfo                  = 0x15
-	attrPKeyTable                 = 0x16
-	attrSLtoVLMappingTable        = 0x17
-	attrVLArbitrationTable        = 0x18
-	attrLinearForwardingTable     = 0x19
-	attrPortInfoExtended          = 0x33
-	attrMellanoxExtendedPortInfo  = 0xff90
-	attrPortCounters              = 0x12
-	attrPortSamplesResultExtended = 0x1e
-	attrREQ                       = 0x10
-	attrMRA                       = 0x11
-	attrREJ                       = 0x12
-	attrREP                       = 0x13
-	attrRTU                       = 0x14
-	attrDREQ                      = 0x15
-	attrDREP                      = 0x16
-	attrSIDRREQ                   = 0x17
-	attrSIDRREP                   = 0x18
-	attrLAP                       = 0x19
-	attrAPR                       = 0x1a
+import (
+	"cmp"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
-func (a *Analyzer) learn(*message, *route)       {}
-func (a *Analyzer) learnRecords(*message)        {}
-func (a *Analyzer) chooseCounterLayout(*message) {}
+const (
+	smpDataSize = 64
+	// isSM is the bit of PortInfo's CapabilityMask that an SM's port sets.
+	isSM = 1 << 1
+)
+
+// learn updates the model from a response that came back along r. Only responses
+// count, since a request may be refused. r's ends are corrected if need be.
+func (a *Analyzer) learn(m *message, r *route) {
+	if m.status != 0 || m.mad[baseVersionAt] != 1 || m.frame.Captured < dataAt+smpDataSize && m.class != layers.ClassSA {
+		return
+	}
+	switch {
+	case m.class == layers.ClassSA:
+		a.learnRecords(m)
+	case m.method != layers.MethodGetResp:
+	case m.class.IsSMP():
+		if a.confirmRoute(m, r) {
+			a.learnSMP(m, r, m.mad[dataAt:][:smpDataSize])
+		}
+	case m.class == layers.ClassPM:
+		a.learnPM(m, r.target, m.mad[dataAt:m.frame.Captured])
+	}
+}
+
+// confirmRoute reports whether a directed route went where the model thought. A
+// NodeInfo may differ in its last hop, since it says by itself who answered.
+func (a *Analyzer) confirmRoute(m *message, r *route) bool {
+	count := int(m.mad[hopCountAt])
+	if m.class != layers.ClassDirectedSMP || count == 0 {
+		return r.target.Node != 0
+	}
+	if r.target.Node == 0 || r.start == 0 || m.frame.Captured <= initialPathAt+count {
+		return false
+	}
+	returnPath := m.mad[returnPathAt+1:]
+	if count <= 8 && firstBytes(returnPath, count) == r.returnPath {
+		return true
+	}
+	if m.attribute == attrNodeInfo {
+		count--
+	}
+	if a.fabric.retrace(r.start, m.mad[initialPathAt+1:][:count], returnPath) == count {
+		return true
+	}
+	// Either the sender is another one or cables have moved. Start afresh.
+	if r.sender != nil && a.fabric.Resolve(r.sender.node) == a.fabric.Resolve(r.start) && m.mad[hopPointerAt] == 0 {
+		r.sender.node = 0
+	}
+	return false
+}
+
+func (a *Analyzer) learnSMP(m *message, r *route, data []byte) {
+	f := a.fabric
+	n := f.Node(r.target.Node)
+	switch m.attribute {
+	case attrNodeInfo:
+		a.learnNodeInfo(m, r, readNodeInfo(data))
+	case attrNodeDescription:
+		f.describe(n, data)
+	case attrSwitchInfo:
+		n.Type, n.EnhancedPort0 = cmp.Or(n.Type, Switch), readEnhancedPort0(data)
+	case attrPortInfo:
+		a.learnPortInfo(m, r, n, readPortInfo(data))
+	case attrMellanoxExtendedPortInfo:
+		if port := f.selectedPort(n, uint8(m.modifier), r.target.Port); port != nil {
+			port.fdr10 = readFDR10(data)
+			port.setSpeed(port.Speed)
+		}
+	case attrPortInfoExtended:
+		if port := f.selectedPort(n, uint8(m.modifier), r.target.Port); port != nil {
+			port.counterLayout = dissect.PlainCounters
+			if readRSFEC(data) {
+				port.counterLayout = dissect.RSFECCounters
+			}
+		}
+	case attrLinearForwardingTable:
+		if n.Type = cmp.Or(n.Type, Switch); len(a.observers) > 0 {
+			f.setRoutes(n, m.modifier, data)
+		}
+	case attrSMInfo:
+		f.setSM(r.target, readSMInfo(data), m.frame.Number)
+	}
+}
+
+// portNumber returns the port that an attribute modifier selects. Except on a
+// switch, zero selects the port that the request came in by.
+func (n *Node) portNumber(selected, in uint8) uint8 {
+	if selected == 0 && n.Type != Switch && n.Type != 0 {
+		return in
+	}
+	return selected
+}
+
+func (f *Fabric) selectedPort(n *Node, selected, in uint8) *Port {
+	if n.NumPorts != 0 && selected > n.NumPorts {
+		return nil
+	}
+	return f.addPort(n, n.portNumber(selected, in))
+}
+
+func (p *Port) setSpeed(speed Speed) {
+	if speed == QDR || speed == FDR10 {
+		speed = QDR
+		if p.fdr10 {
+			speed = FDR10
+		}
+	}
+	p.Speed = speed
+}
+
+func (f *Fabric) describe(n *Node, description []byte) {
+	if description = text.UntilNUL(description); string(description) != n.Description {
+		n.Description = string(description)
+		f.rename(n)
+	}
+}
+
+func (a *Analyzer) learnNodeInfo(m *message, r *route, info nodeInfo) {
+	f := a.fabric
+	if m.class == layers.ClassDirectedSMP && m.vantage.atHost && r.target == m.vantage.port && r.via.Node != 0 {
+		f.unify(f.Port(r.via).Peer.Node, r.target.Node) // the route ended at the capturing port
+	}
+	n := f.addNodeInfo(r, info)
+	if n == nil {
+		return
+	}
+	r.target = PortID{n.ID, info.LocalPortNum}
+	switch {
+	case m.isZeroHopNodeInfo() && r.source == r.start:
+		r.source = n.ID
+		if r.sender != nil {
+			r.sender.node = n.ID
+		}
+	case m.class == layers.ClassSMP:
+		a.answersToLID(m.vantage, r.target, m.slid)
+	}
+}
+
+// addNodeInfo records the NodeInfo of the node at the end of a route.
+func (f *Fabric) addNodeInfo(r *route, info nodeInfo) *Node {
+	if info.NodeGUID == 0 || info.NodeType < CA || info.NodeType > Router || info.LocalPortNum > info.NumPorts {
+		return nil
+	}
+	n := f.identify(r, info.NodeGUID, info.NodeType, info.LocalPortNum)
+	if n == nil {
+		return nil
+	}
+	n.Type, n.NumPorts = info.NodeType, info.NumPorts
+	n.SystemImageGUID, n.VendorID, n.DeviceID = info.SystemImageGUID, info.VendorID, info.DeviceID
+	f.setPortGUID(PortID{n.ID, info.LocalPortNum}, info.PortGUID)
+	return n
+}
+
+// answersToLID records that a node, entered by a port, answered to a LID.
+func (a *Analyzer) answersToLID(v *vantage, id PortID, lid uint16) {
+	f := a.fabric
+	if f.Node(id.Node).Type == Switch {
+		id.Port = 0
+	}
+	switch port := f.Port(id); {
+	case !isUnicast(lid):
+	case port.hasLID(lid):
+		a.claimLID(v, id, port.LID, port.LMC)
+	default:
+		a.claimLID(v, id, lid, 0)
+	}
+}
+
+func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, info portInfo) {
+	selected := uint8(m.modifier)
+	if n.NumPorts != 0 && selected > n.NumPorts {
+		return
+	}
+	id := PortID{n.ID, n.portNumber(selected, info.LocalPortNum)}
+	if !a.setPortInfo(m.vantage, id, &info) || !isUnicast(info.MasterSMLID) {
+		return
+	}
+	// Only the master configures ports, and it writes its own LID into them.
+	f := a.fabric
+	master := f.ByLID(info.MasterSMLID)
+	if n := f.Node(master.Node); n.ID != 0 && (r.isSet && n.ID == f.Resolve(r.source) || !f.hasSM && n.SM == nil) {
+		sm := SM{GUID: f.Port(master).GUID, Priority: -1}
+		if n.SM != nil {
+			sm = *n.SM
+		}
+		sm.State = SMMaster
+		f.setSM(master, sm, m.frame.Number)
+	}
+}
+
+// setPortInfo records a port's PortInfo. It reports whether the port is one that
+// has a LID of its own: an adapter's port, or port 0 of a switch.
+func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *portInfo) bool {
+	f := a.fabric
+	n := f.Node(id.Node)
+	port := f.addPort(n, id.Port)
+	if port == nil || info.State == 0 {
+		return false
+	}
+	old := port.State
+	port.State, port.PhysicalState = info.State, info.PhysicalState
+	if info.State != Down {
+		port.Lanes = info.Lanes
+		port.setSpeed(info.Speed)
+	}
+	hasLID := id.Port == 0 || n.Type == CA || n.Type == Router || port.GUID != 0
+	if hasLID {
+		port.CapabilityMask = info.CapabilityMask
+		if n.SM != nil && n.SM.GUID == port.GUID && info.CapabilityMask&isSM == 0 && info.State != Down {
+			f.changed(Change{Kind: SMChanged, Port: id, Old: uint16(n.SM.State), New: uint16(SMNotActive)})
+			n.SM = nil
+		}
+	}
+	if id.Port != 0 && port.LinkDown != (info.State == Down) {
+		f.setLinkDown(id, info.State == Down)
+	}
+	if hasLID && info.State != Down {
+		a.claimLID(v, id, info.LID, info.LMC)
+	}
+	if old != info.State {
+		f.changed(Change{Kind: StateChanged, Port: f.ResolvePort(id), Old: uint16(old), New: uint16(info.State)})
+	}
+	return hasLID
+}
+
+// setSM records what the SM at a port says of itself.
+func (f *Fabric) setSM(id PortID, sm SM, frame uint32) {
+	if known, ok := f.byPortGUID[sm.GUID]; ok {
+		f.unify(known.Node, id.Node)
+		id = known
+	}
+	n := f.Node(id.Node)
+	if n.ID == 0 {
+		return
+	}
+	if n.SM == nil {
+		n.SM = new(SM)
+	}
+	old := n.SM.State
+	sm.Frame = frame
+	*n.SM, f.hasSM = sm, true
+	if old != sm.State {
+		f.changed(Change{Kind: SMChanged, Port: PortID{n.ID, id.Port}, Old: uint16(old), New: uint16(sm.State)})
+	}
+}
+
+func (a *Analyzer) learnPM(m *message, target PortID, data []byte) {
+	f := a.fabric
+	n := f.Node(target.Node)
+	switch selected := m.mad[portSelectAt]; {
+	case n.ID == 0:
+	case m.attribute == attrClassPortInfo:
+		n.plainCounters = !readHasRSFECCounters(data)
+	case m.attribute == attrPortCounters && selected != allPorts:
+		if port := f.selectedPort(n, selected, target.Port); port != nil {
+			if port.Counters == nil {
+				port.Counters = new(Counters)
+			}
+			*port.Counters = Counters{Frame: m.frame.Number, Values: readCounters(data)}
+		}
+	}
+}
+
+// chooseCounterLayout picks the layout of PortExtendedSpeedsCounters as perfquery
+// does: RS-FEC if the PM agent has those counters and the port runs that FEC.
+func (a *Analyzer) chooseCounterLayout(m *message) {
+	if m.attribute != attrPortExtendedSpeedsCounters {
+		return
+	}
+	facts := &m.frame.Facts
+	agent, lid := facts.Destination.Node, m.dlid
+	if m.isResponse() {
+		agent, lid = facts.Source.Node, m.slid
+	}
+	n := a.fabric.Node(agent)
+	if n.plainCounters {
+		facts.Flags |= dissect.PlainCounters
+		return
+	}
+	number := n.portNumber(m.mad[portSelectAt], a.fabric.ByLID(lid).Port)
+	facts.Flags |= a.fabric.Port(PortID{agent, number}).counterLayout
+}

@@ -20,6 +20,8 @@ type route struct {
 	sender *sender
 	// returnPath packs the ports by which the first 8 hops should be entered.
 	returnPath uint64
+	// isSet says that the request is known to be a Set.
+	isSet bool
 }
 
 // locateRequest finds a new transaction's ends and hops.
@@ -30,6 +32,7 @@ func (a *Analyzer) locateRequest(m *message, t *openTransaction) {
 		hops = &t.Hops
 	}
 	t.Route = a.findRoute(m, false, &t.route, hops)
+	t.route.isSet = m.method == layers.MethodSet
 	t.Requester = dissect.Endpoint{Node: t.route.source}
 	t.Responder = a.subject(t.route.target.Node, m.mad)
 }

@@ -1,0 +1,43 @@
+package analyzetest
+
+import (
+	"errors"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// ReplayFile passes each frame of a capture file, located, to visit.
+func ReplayFile(tb testing.TB, path string, visit func(*dissect.Frame)) {
+	tb.Helper()
+	file, err := os.Open(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	plain, _, err := pcapng.Decompress(file)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	packets, err := pcapng.NewReader(plain)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	var origins []*capmeta.Interface
+	for frame := new(dissect.Frame); ; visit(frame) {
+		if err := packets.Next(&frame.Packet); errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			tb.Fatal(err)
+		}
+		for len(origins) <= frame.Interface {
+			origins = append(origins, new(capmeta.ParseInterface(packets.Interfaces()[len(origins)])))
+		}
+		frame.Number, frame.Origin = uint32(frame.Packet.Number), origins[frame.Interface]
+		frame.Locate(frame.Origin.LinkType)
+	}
+}
