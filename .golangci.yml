@@ -61,7 +61,7 @@ linters:
       rules:
         test-support:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{test,scripts,internal/testenv,internal/simfabric,internal/*/*test}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,scripts,capture/snoop/internal/compile,internal/testenv,internal/simfabric,internal/*/*test}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/testenv, desc: for tests and scripts only}
             - {pkg: github.com/madcap-ib/madcap/internal/simfabric, desc: for tests and scripts only}
@@ -110,7 +110,7 @@ linters:
             - {pkg: github.com/madcap-ib/madcap/internal/analyze, desc: lies above this package}
         capture:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,capture,internal/{extcap,wireshark,report,store,analyze,agent,host,recorder,replay}}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,capture,internal/{extcap,wireshark,report,store,analyze,agent,host,metrics,recorder,replay}}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/capture, desc: lies above this package}
         # The lowest packages, from the bottom up.
