@@ -16,5 +16,7 @@ func main() {
 
 func newCommandTree() *cobra.Command {
 	root := &cobra.Command{Use: "madview"}
+	root.AddCommand(newStatsCommand())
+	root.AddCommand(newTopologyCommand())
 	return root
 }

@@ -53,7 +53,7 @@ type connectionTable struct {
 
 func expectsCMResponse(attribute layers.AttributeID) bool {
 	switch attribute {
-	case attrREQ, attrREP, attrDREQ, attrSIDRREQ, attrLAP:
+	case layers.AttrREQ, layers.AttrREP, layers.AttrDREQ, layers.AttrSIDRREQ, layers.AttrLAP:
 		return true
 	}
 	return false
@@ -62,24 +62,24 @@ func expectsCMResponse(attribute layers.AttributeID) bool {
 // answeredMessage returns the kind of CM message that m responds to, or zero.
 func (m *message) answeredMessage() layers.AttributeID {
 	switch m.attribute {
-	case attrREP:
-		return attrREQ
-	case attrRTU:
-		return attrREP
-	case attrDREP:
-		return attrDREQ
-	case attrSIDRREP:
-		return attrSIDRREQ
-	case attrAPR:
-		return attrLAP
-	case attrREJ, attrMRA:
+	case layers.AttrREP:
+		return layers.AttrREQ
+	case layers.AttrRTU:
+		return layers.AttrREP
+	case layers.AttrDREP:
+		return layers.AttrDREQ
+	case layers.AttrSIDRREP:
+		return layers.AttrSIDRREQ
+	case layers.AttrAPR:
+		return layers.AttrLAP
+	case layers.AttrREJ, layers.AttrMRA:
 		switch named := m.mad[messageNamedAt] >> 6; {
 		case named == messageNamedREP:
-			return attrREP
-		case named == messageNamedLAP && m.attribute == attrMRA:
-			return attrLAP
+			return layers.AttrREP
+		case named == messageNamedLAP && m.attribute == layers.AttrMRA:
+			return layers.AttrLAP
 		}
-		return attrREQ
+		return layers.AttrREQ
 	}
 	return 0
 }
@@ -87,9 +87,9 @@ func (m *message) answeredMessage() layers.AttributeID {
 // refusal returns the reason of a REJ or the status of a SIDR_REP that refuses.
 func (m *message) refusal() (reason uint16, refused bool) {
 	switch m.attribute {
-	case attrREJ:
+	case layers.AttrREJ:
 		return binary.BigEndian.Uint16(m.mad[rejectReasonAt:]), true
-	case attrSIDRREP:
+	case layers.AttrSIDRREP:
 		return uint16(m.mad[sidrStatusAt]), m.mad[sidrStatusAt] != 0
 	}
 	return 0, false
@@ -126,13 +126,13 @@ func (a *Analyzer) followCM(m *message) {
 
 func (a *Analyzer) cmResponse(m *message, kind uint32) {
 	t := a.findRequest(m, kind)
-	if t == nil && m.attribute == attrREJ {
-		t = a.findRequest(m, kindOf(m.class, attrREP))
+	if t == nil && m.attribute == layers.AttrREJ {
+		t = a.findRequest(m, kindOf(m.class, layers.AttrREP))
 	}
 	switch {
 	case t == nil:
 		a.repeatedResponse(m, kind)
-	case m.attribute == attrMRA:
+	case m.attribute == layers.AttrMRA:
 		a.acknowledge(m, t)
 	default:
 		a.answer(m, t)
@@ -156,11 +156,11 @@ func (a *Analyzer) connectionOf(m *message) *trackedConnection {
 	local := connectionKey{address: m.source, id: binary.BigEndian.Uint32(m.mad[localCommIDAt:])}
 	remote := connectionKey{address: m.destination, id: binary.BigEndian.Uint32(m.mad[remoteCommIDAt:])}
 	switch m.attribute {
-	case attrREQ:
+	case layers.AttrREQ:
 		remote = connectionKey{}
-	case attrSIDRREQ:
+	case layers.AttrSIDRREQ:
 		local.sidr, remote = true, connectionKey{}
-	case attrSIDRREP:
+	case layers.AttrSIDRREP:
 		local, remote = connectionKey{}, connectionKey{address: m.destination, id: local.id, sidr: true}
 	}
 	table := &a.connections
@@ -185,7 +185,7 @@ func (c *trackedConnection) isOver() bool {
 
 // isReusedBy reports whether m is a REQ for a new connection with an old ID.
 func (c *trackedConnection) isReusedBy(m *message, local connectionKey, a *Analyzer) bool {
-	if m.attribute != attrREQ && m.attribute != attrSIDRREQ {
+	if m.attribute != layers.AttrREQ && m.attribute != layers.AttrSIDRREQ {
 		return false
 	}
 	if local != c.active || c.Partial && m.time-c.Start > recentSpan {
@@ -213,7 +213,7 @@ func (a *Analyzer) addConnection(m *message, local, remote connectionKey) *track
 		Partial: true, SIDR: local.sidr || remote.sidr, Start: m.time, End: m.time,
 	}
 	switch m.attribute {
-	case attrREP, attrSIDRREP, attrREJ, attrMRA, attrDREP, attrAPR:
+	case layers.AttrREP, layers.AttrSIDRREP, layers.AttrREJ, layers.AttrMRA, layers.AttrDREP, layers.AttrAPR:
 		c.active, c.passive, c.Active, c.Passive = remote, local, c.Passive, c.Active
 	}
 	for _, k := range [...]connectionKey{local, remote} {
@@ -228,7 +228,7 @@ func (a *Analyzer) addConnection(m *message, local, remote connectionKey) *track
 
 // takeRequest fills in what only the REQ says.
 func (c *trackedConnection) takeRequest(m *message) {
-	if m.attribute == attrREQ || m.attribute == attrSIDRREQ {
+	if m.attribute == layers.AttrREQ || m.attribute == layers.AttrSIDRREQ {
 		c.Partial, c.ServiceID = false, layers.ServiceID(binary.BigEndian.Uint64(m.mad[serviceIDAt:]))
 	}
 }
@@ -258,19 +258,19 @@ func (a *Analyzer) advance(c *trackedConnection, m *message) {
 	}
 	next := reached
 	switch m.attribute {
-	case attrREP:
+	case layers.AttrREP:
 		next = Replied
-	case attrRTU, attrSIDRREP, attrLAP, attrAPR:
+	case layers.AttrRTU, layers.AttrSIDRREP, layers.AttrLAP, layers.AttrAPR:
 		next = Established
-	case attrDREQ:
+	case layers.AttrDREQ:
 		next = Disconnecting
-	case attrDREP:
+	case layers.AttrDREP:
 		next = Disconnected
 	}
 	if reason, refused := m.refusal(); refused && reached != Rejected {
 		next, c.Stalled, c.Reason = Rejected, reached, reason
 		c.RejectedByActive = m.source == c.active.address && m.source != m.destination ||
-			m.attribute == attrREJ && c.active == connectionKey{address: m.source, id: binary.BigEndian.Uint32(m.mad[localCommIDAt:])}
+			m.attribute == layers.AttrREJ && c.active == connectionKey{address: m.source, id: binary.BigEndian.Uint32(m.mad[localCommIDAt:])}
 	}
 	if next <= reached {
 		return
@@ -288,8 +288,8 @@ func (a *Analyzer) advance(c *trackedConnection, m *message) {
 // timeOut reports whether the silence after t stalls its connection's handshake.
 func (a *Analyzer) timeOut(t *openTransaction) bool {
 	c, attribute := t.Connection, t.Attribute()
-	stalled := c.State == Requested && (attribute == attrREQ || attribute == attrSIDRREQ) ||
-		c.State == Replied && attribute == attrREP
+	stalled := c.State == Requested && (attribute == layers.AttrREQ || attribute == layers.AttrSIDRREQ) ||
+		c.State == Replied && attribute == layers.AttrREP
 	if stalled {
 		c.Stalled, c.State = c.State, TimedOut
 	}

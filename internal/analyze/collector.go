@@ -72,7 +72,8 @@ func newCollector(fabric *Fabric, clock *clock) *collector {
 	}
 }
 
-func (c *Counts) add(other Counts) {
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
 	c.MADs += other.MADs
 	c.Requests += other.Requests
 	c.Retries += other.Retries
@@ -81,7 +82,7 @@ func (c *Counts) add(other Counts) {
 }
 
 func (t *Traffic) add(other *Traffic) {
-	t.Counts.add(other.Counts)
+	t.Counts.Add(other.Counts)
 	t.Latency.merge(&other.Latency)
 }
 
@@ -103,15 +104,15 @@ func (c *collector) count(f *dissect.Frame, m *message, readable bool, lost uint
 	if f.Facts.Retry > 0 {
 		sent.Retries = 1
 	}
-	c.node(f.Facts.Source.Node).add(sent)
+	c.node(f.Facts.Source.Node).Add(sent)
 	if process := c.process(m); process != nil {
-		process.add(sent)
+		process.Add(sent)
 	}
 	if m.isError() && f.Facts.Retry == 0 {
 		sent.Errors = 1
 	}
-	c.row(m).Counts.add(sent)
-	c.interval(c.clock.now).add(sent)
+	c.row(m).Counts.Add(sent)
+	c.interval(c.clock.now).Add(sent)
 }
 
 // begin counts a new transaction.
@@ -143,8 +144,8 @@ func (c *collector) end(t *openTransaction, refused bool) {
 		outcome.Unanswered-- // wraps around, and so takes back the one that was counted
 	}
 	if outcome.Unanswered != 0 {
-		t.tally.row.Counts.add(outcome)
-		c.interval(t.Start).add(outcome)
+		t.tally.row.Counts.Add(outcome)
+		c.interval(t.Start).Add(outcome)
 	}
 	if refused {
 		outcome.Errors = 1
@@ -162,12 +163,12 @@ func (c *collector) end(t *openTransaction, refused bool) {
 
 // addTo counts for the node, process and sweep that a request came from.
 func (c *collector) addTo(t *openTransaction, counts Counts) {
-	c.node(t.route.source).add(counts)
+	c.node(t.route.source).Add(counts)
 	if t.tally.process != nil {
-		t.tally.process.add(counts)
+		t.tally.process.Add(counts)
 	}
 	if t.tally.sweep != nil {
-		t.tally.sweep.add(counts)
+		t.tally.sweep.Add(counts)
 	}
 }
 
@@ -241,7 +242,7 @@ func (c *collector) interval(at time.Duration) *Counts {
 		c.rateInterval *= 2
 		for i, counts := range c.rate {
 			c.rate[i] = Counts{}
-			c.rate[i/2].add(counts)
+			c.rate[i/2].Add(counts)
 		}
 		c.rate = c.rate[:(len(c.rate)+1)/2]
 	}

@@ -2,17 +2,14 @@ package analyze
 
 import (
 	"cmp"
+	"math/bits"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
-const (
-	smpDataSize = 64
-	// isSM is the bit of PortInfo's CapabilityMask that an SM's port sets.
-	isSM = 1 << 1
-)
+const smpDataSize = 64
 
 // learn updates the model from a response that came back along r. Only responses
 // count, since a request may be refused. r's ends are corrected if need be.
@@ -47,7 +44,7 @@ func (a *Analyzer) confirmRoute(m *message, r *route) bool {
 	if count <= 8 && firstBytes(returnPath, count) == r.returnPath {
 		return true
 	}
-	if m.attribute == attrNodeInfo {
+	if m.attribute == layers.AttrNodeInfo {
 		count--
 	}
 	if a.fabric.retrace(r.start, m.mad[initialPathAt+1:][:count], returnPath) == count {
@@ -64,33 +61,61 @@ func (a *Analyzer) learnSMP(m *message, r *route, data []byte) {
 	f := a.fabric
 	n := f.Node(r.target.Node)
 	switch m.attribute {
-	case attrNodeInfo:
-		a.learnNodeInfo(m, r, readNodeInfo(data))
-	case attrNodeDescription:
+	case layers.AttrNodeInfo:
+		var info layers.NodeInfo
+		if info.DecodeFromBytes(data, nil) == nil {
+			a.learnNodeInfo(m, r, &info)
+		}
+	case layers.AttrNodeDescription:
 		f.describe(n, data)
-	case attrSwitchInfo:
-		n.Type, n.EnhancedPort0 = cmp.Or(n.Type, Switch), readEnhancedPort0(data)
-	case attrPortInfo:
-		a.learnPortInfo(m, r, n, readPortInfo(data))
-	case attrMellanoxExtendedPortInfo:
-		if port := f.selectedPort(n, uint8(m.modifier), r.target.Port); port != nil {
-			port.fdr10 = readFDR10(data)
-			port.setSpeed(port.Speed)
+	case layers.AttrSwitchInfo:
+		var info layers.SwitchInfo
+		if info.DecodeFromBytes(data, nil) == nil {
+			n.Type, n.EnhancedPort0 = cmp.Or(n.Type, Switch), info.EnhancedPort0
 		}
-	case attrPortInfoExtended:
-		if port := f.selectedPort(n, uint8(m.modifier), r.target.Port); port != nil {
-			port.counterLayout = dissect.PlainCounters
-			if readRSFEC(data) {
-				port.counterLayout = dissect.RSFECCounters
-			}
+	case layers.AttrPortInfo:
+		var info layers.PortInfo
+		if info.DecodeFromBytes(data, nil) == nil {
+			a.learnPortInfo(m, r, n, &info)
 		}
-	case attrLinearForwardingTable:
+	case layers.AttrMellanoxExtendedPortInfo:
+		f.selectedPort(n, uint8(m.modifier), r.target.Port).learnFDR10(data)
+	case layers.AttrPortInfoExtended:
+		f.selectedPort(n, uint8(m.modifier), r.target.Port).learnFECMode(data)
+	case layers.AttrLinearForwardingTable:
 		if n.Type = cmp.Or(n.Type, Switch); len(a.observers) > 0 {
 			f.setRoutes(n, m.modifier, data)
 		}
-	case attrSMInfo:
-		f.setSM(r.target, readSMInfo(data), m.frame.Number)
+	case layers.AttrSMInfo:
+		var info layers.SMInfo
+		if info.DecodeFromBytes(data, nil) == nil {
+			f.setSM(r.target, newSM(&info), m.frame.Number)
+		}
 	}
+}
+
+func (p *Port) learnFDR10(data []byte) {
+	var info layers.MellanoxExtendedPortInfo
+	if p != nil && info.DecodeFromBytes(data, nil) == nil {
+		p.fdr10 = info.LinkSpeedActive&layers.MellanoxLinkSpeedFDR10 != 0
+		p.setSpeed(p.Speed)
+	}
+}
+
+func (p *Port) learnFECMode(data []byte) {
+	var info layers.PortInfoExtended
+	if p == nil || info.DecodeFromBytes(data, nil) != nil {
+		return
+	}
+	p.counterLayout = dissect.PlainCounters
+	if info.CapabilityMask&layers.CapExtFECMode != 0 &&
+		(info.FECModeActive == layers.FECReedSolomon || info.FECModeActive == layers.FECLowLatencyReedSolomon) {
+		p.counterLayout = dissect.RSFECCounters
+	}
+}
+
+func newSM(info *layers.SMInfo) SM {
+	return SM{GUID: uint64(info.GUID), State: SMState(info.SMState), Priority: int(info.Priority)}
 }
 
 // portNumber returns the port that an attribute modifier selects. Except on a
@@ -126,7 +151,7 @@ func (f *Fabric) describe(n *Node, description []byte) {
 	}
 }
 
-func (a *Analyzer) learnNodeInfo(m *message, r *route, info nodeInfo) {
+func (a *Analyzer) learnNodeInfo(m *message, r *route, info *layers.NodeInfo) {
 	f := a.fabric
 	if m.class == layers.ClassDirectedSMP && m.vantage.atHost && r.target == m.vantage.port && r.via.Node != 0 {
 		f.unify(f.Port(r.via).Peer.Node, r.target.Node) // the route ended at the capturing port
@@ -148,17 +173,18 @@ func (a *Analyzer) learnNodeInfo(m *message, r *route, info nodeInfo) {
 }
 
 // addNodeInfo records the NodeInfo of the node at the end of a route.
-func (f *Fabric) addNodeInfo(r *route, info nodeInfo) *Node {
-	if info.NodeGUID == 0 || info.NodeType < CA || info.NodeType > Router || info.LocalPortNum > info.NumPorts {
+func (f *Fabric) addNodeInfo(r *route, info *layers.NodeInfo) *Node {
+	nodeType := NodeType(info.NodeType)
+	if info.NodeGUID == 0 || nodeType < CA || nodeType > Router || info.LocalPortNum > info.NumPorts {
 		return nil
 	}
-	n := f.identify(r, info.NodeGUID, info.NodeType, info.LocalPortNum)
+	n := f.identify(r, uint64(info.NodeGUID), nodeType, info.LocalPortNum)
 	if n == nil {
 		return nil
 	}
-	n.Type, n.NumPorts = info.NodeType, info.NumPorts
-	n.SystemImageGUID, n.VendorID, n.DeviceID = info.SystemImageGUID, info.VendorID, info.DeviceID
-	f.setPortGUID(PortID{n.ID, info.LocalPortNum}, info.PortGUID)
+	n.Type, n.NumPorts = nodeType, info.NumPorts
+	n.SystemImageGUID, n.VendorID, n.DeviceID = uint64(info.SystemImageGUID), uint32(info.VendorID), info.DeviceID
+	f.setPortGUID(PortID{n.ID, info.LocalPortNum}, uint64(info.PortGUID))
 	return n
 }
 
@@ -177,18 +203,18 @@ func (a *Analyzer) answersToLID(v *vantage, id PortID, lid uint16) {
 	}
 }
 
-func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, info portInfo) {
+func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, info *layers.PortInfo) {
 	selected := uint8(m.modifier)
 	if n.NumPorts != 0 && selected > n.NumPorts {
 		return
 	}
 	id := PortID{n.ID, n.portNumber(selected, info.LocalPortNum)}
-	if !a.setPortInfo(m.vantage, id, &info) || !isUnicast(info.MasterSMLID) {
+	if !a.setPortInfo(m.vantage, id, info) || !isUnicast(uint16(info.MasterSMLID)) {
 		return
 	}
 	// Only the master configures ports, and it writes its own LID into them.
 	f := a.fabric
-	master := f.ByLID(info.MasterSMLID)
+	master := f.ByLID(uint16(info.MasterSMLID))
 	if n := f.Node(master.Node); n.ID != 0 && (r.isSet && n.ID == f.Resolve(r.source) || !f.hasSM && n.SM == nil) {
 		sm := SM{GUID: f.Port(master).GUID, Priority: -1}
 		if n.SM != nil {
@@ -201,35 +227,36 @@ func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, info portInfo) {
 
 // setPortInfo records a port's PortInfo. It reports whether the port is one that
 // has a LID of its own: an adapter's port, or port 0 of a switch.
-func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *portInfo) bool {
+func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *layers.PortInfo) bool {
 	f := a.fabric
 	n := f.Node(id.Node)
-	port := f.addPort(n, id.Port)
-	if port == nil || info.State == 0 {
+	port, state := f.addPort(n, id.Port), PortState(info.PortState)
+	if port == nil || state == 0 {
 		return false
 	}
 	old := port.State
-	port.State, port.PhysicalState = info.State, info.PhysicalState
-	if info.State != Down {
-		port.Lanes = info.Lanes
-		port.setSpeed(info.Speed)
+	port.State, port.PhysicalState = state, PhysicalState(info.PortPhysicalState)
+	if state != Down {
+		link := info.ActiveLink()
+		port.Lanes = uint8(link.Width.Lanes())
+		port.setSpeed(Speed(bits.Len16(uint16(link.Speed))))
 	}
 	hasLID := id.Port == 0 || n.Type == CA || n.Type == Router || port.GUID != 0
 	if hasLID {
-		port.CapabilityMask = info.CapabilityMask
-		if n.SM != nil && n.SM.GUID == port.GUID && info.CapabilityMask&isSM == 0 && info.State != Down {
+		port.CapabilityMask = uint32(info.CapabilityMask)
+		if n.SM != nil && n.SM.GUID == port.GUID && info.CapabilityMask&layers.CapIsSM == 0 && state != Down {
 			f.changed(Change{Kind: SMChanged, Port: id, Old: uint16(n.SM.State), New: uint16(SMNotActive)})
 			n.SM = nil
 		}
 	}
-	if id.Port != 0 && port.LinkDown != (info.State == Down) {
-		f.setLinkDown(id, info.State == Down)
+	if id.Port != 0 && port.LinkDown != (state == Down) {
+		f.setLinkDown(id, state == Down)
 	}
-	if hasLID && info.State != Down {
-		a.claimLID(v, id, info.LID, info.LMC)
+	if hasLID && state != Down {
+		a.claimLID(v, id, uint16(info.LID), info.LMC)
 	}
-	if old != info.State {
-		f.changed(Change{Kind: StateChanged, Port: f.ResolvePort(id), Old: uint16(old), New: uint16(info.State)})
+	if old != state {
+		f.changed(Change{Kind: StateChanged, Port: f.ResolvePort(id), Old: uint16(old), New: uint16(state)})
 	}
 	return hasLID
 }
@@ -260,22 +287,37 @@ func (a *Analyzer) learnPM(m *message, target PortID, data []byte) {
 	n := f.Node(target.Node)
 	switch selected := m.mad[portSelectAt]; {
 	case n.ID == 0:
-	case m.attribute == attrClassPortInfo:
-		n.plainCounters = !readHasRSFECCounters(data)
-	case m.attribute == attrPortCounters && selected != allPorts:
-		if port := f.selectedPort(n, selected, target.Port); port != nil {
-			if port.Counters == nil {
-				port.Counters = new(Counters)
-			}
-			*port.Counters = Counters{Frame: m.frame.Number, Values: readCounters(data)}
+	case m.attribute == layers.AttrClassPortInfo:
+		var info layers.ClassPortInfo
+		if info.DecodeFromBytes(data, nil) == nil {
+			n.plainCounters = info.CapabilityMask&layers.PMCapRSFECCounters == 0
 		}
+	case m.attribute == layers.AttrPortCounters && selected != allPorts:
+		f.selectedPort(n, selected, target.Port).learnCounters(data, m.frame.Number)
 	}
+}
+
+func (p *Port) learnCounters(data []byte, frame uint32) {
+	var c layers.PortCounters
+	if p == nil || c.DecodeFromBytes(data, nil) != nil {
+		return
+	}
+	if p.Counters == nil {
+		p.Counters = new(Counters)
+	}
+	*p.Counters = Counters{Frame: frame, Values: [...]uint64{
+		uint64(c.SymbolErrorCounter), uint64(c.LinkErrorRecoveryCounter), uint64(c.LinkDownedCounter),
+		uint64(c.PortRcvErrors), uint64(c.PortRcvRemotePhysicalErrors), uint64(c.PortRcvSwitchRelayErrors),
+		uint64(c.PortXmitDiscards), uint64(c.PortXmitConstraintErrors), uint64(c.PortRcvConstraintErrors),
+		uint64(c.LocalLinkIntegrityErrors), uint64(c.ExcessiveBufferOverrunErrors), uint64(c.VL15Dropped),
+		uint64(c.PortXmitWait),
+	}}
 }
 
 // chooseCounterLayout picks the layout of PortExtendedSpeedsCounters as perfquery
 // does: RS-FEC if the PM agent has those counters and the port runs that FEC.
 func (a *Analyzer) chooseCounterLayout(m *message) {
-	if m.attribute != attrPortExtendedSpeedsCounters {
+	if m.attribute != layers.AttrPortExtendedSpeedsCounters {
 		return
 	}
 	facts := &m.frame.Facts

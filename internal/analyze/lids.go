@@ -26,7 +26,7 @@ func (a *Analyzer) claimLID(v *vantage, id PortID, lid uint16, lmc uint8) {
 // v's host. A host's ports are often on separate subnets, which reuse LIDs.
 func (a *Analyzer) onOtherSubnet(v *vantage, owner PortID) bool {
 	other := a.fabric.Port(owner).lidSeenAt
-	return other != nil && other != v && other.heard == v.heard && other.port.Node != 0 && v.port.Node != 0 &&
+	return other != nil && other != v && other.host == v.host && other.port.Node != 0 && v.port.Node != 0 &&
 		other.port != v.port
 }
 

@@ -180,13 +180,13 @@ func portNamedIn(mad *[dissect.MADSize]byte) uint8 {
 	switch class := layers.Class(mad[classAt]); {
 	case class.IsSMP():
 		switch attribute {
-		case attrPortInfo, attrMellanoxExtendedPortInfo, attrPortInfoExtended,
-			attrSLtoVLMappingTable, attrVLArbitrationTable:
+		case layers.AttrPortInfo, layers.AttrMellanoxExtendedPortInfo, layers.AttrPortInfoExtended,
+			layers.AttrSLtoVLMappingTable, layers.AttrVLArbitrationTable:
 			return mad[modifierAt+3]
-		case attrPKeyTable:
+		case layers.AttrPKeyTable:
 			return mad[modifierAt+1]
 		}
-	case class == layers.ClassPM && attribute >= attrPortCounters && attribute != attrPortSamplesResultExtended:
+	case class == layers.ClassPM && attribute >= layers.AttrPortCounters && attribute != layers.AttrPortSamplesResultExtended:
 		if port := mad[portSelectAt]; port != allPorts {
 			return port
 		}

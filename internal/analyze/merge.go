@@ -155,7 +155,7 @@ func samePort(a, b uint8) bool { return a == b || a == 0 || b == 0 }
 // retire removes a node, whose ID stands for another from now on.
 func (f *Fabric) retire(gone, keep *Node) {
 	f.nodes[gone.ID], f.mergedInto[gone.ID] = nil, keep.ID
-	keep.sent.add(gone.sent)
+	keep.sent.Add(gone.sent)
 	f.nodeCount--
 	f.portCount -= len(gone.Ports)
 	f.routeBlocks -= len(gone.routes)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
 )
 
@@ -101,19 +102,23 @@ const (
 	Active
 )
 
-// String returns the state's name as infiniband-diags print it, or "".
+// String returns the state's name, or "" if it is unknown.
 func (s PortState) String() string {
-	return nameOf([]string{"", "Down", "Initialize", "Armed", "Active", "ActiveDefer"}, uint8(s))
+	if s == 0 {
+		return ""
+	}
+	return layers.PortState(s).String()
 }
 
 // PhysicalState is PortInfo's PortPhysicalState, or zero if unknown.
 type PhysicalState uint8
 
-// String returns the state's name as infiniband-diags print it, or "".
+// String returns the state's name, or "" if it is unknown.
 func (s PhysicalState) String() string {
-	return nameOf([]string{
-		"", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "PhyTest",
-	}, uint8(s))
+	if s == 0 {
+		return ""
+	}
+	return layers.PhysicalState(s).String()
 }
 
 func nameOf(names []string, value uint8) string {

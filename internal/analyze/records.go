@@ -2,42 +2,31 @@ package analyze
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
 )
 
-// The layout of the SA records that describe the fabric. Each starts with a LID.
-const (
-	recordBodyAt       = 4
-	recordPortAt       = 2
-	nodeInfoSize       = 40
-	smInfoSize         = 21
-	linkRecordToPortAt = 3
-	linkRecordToLIDAt  = 4
-	linkRecordSize     = 6
-)
-
-// learnRecords updates the model from the records in an SA response.
+// learnRecords updates the model from the records in an SA response. A record
+// that is cut short is passed over.
 func (a *Analyzer) learnRecords(m *message) {
-	var size int
-	var learn func(*Analyzer, *message, uint16, []byte)
+	var learn func(*Analyzer, *message, []byte)
 	switch m.attribute {
-	case attrNodeRecord:
-		size, learn = recordBodyAt+nodeInfoSize+smpDataSize, (*Analyzer).learnNodeRecord
-	case attrPortInfoRecord:
-		size, learn = recordBodyAt+smpDataSize, (*Analyzer).learnPortInfoRecord
-	case attrSMInfoRecord:
-		size, learn = recordBodyAt+smInfoSize, (*Analyzer).learnSMInfoRecord
-	case attrLinkRecord:
-		size, learn = linkRecordSize, (*Analyzer).learnLinkRecord
+	case layers.AttrNodeRecord:
+		learn = (*Analyzer).learnNodeRecord
+	case layers.AttrPortInfoRecord:
+		learn = (*Analyzer).learnPortInfoRecord
+	case layers.AttrSMInfoRecord:
+		learn = (*Analyzer).learnSMInfoRecord
+	case layers.AttrLinkRecord:
+		learn = (*Analyzer).learnLinkRecord
 	default:
 		return
 	}
-	data, stride := m.records()
-	for ; m.status == 0 && stride >= size && len(data) >= size; data = data[min(stride, len(data)):] {
-		if lid := binary.BigEndian.Uint16(data); isUnicast(lid) {
-			learn(a, m, lid, data[:size])
+	if data, stride := m.records(); m.status == 0 && stride > 0 {
+		for record := range slices.Chunk(data, stride) {
+			learn(a, m, record)
 		}
 	}
 }
@@ -63,32 +52,45 @@ func (m *message) records() (data []byte, stride int) {
 	return nil, 0
 }
 
-func (a *Analyzer) learnNodeRecord(m *message, lid uint16, record []byte) {
-	info := readNodeInfo(record[recordBodyAt:])
-	if n := a.fabric.addNodeInfo(&route{}, info); n != nil {
-		a.fabric.describe(n, record[recordBodyAt+nodeInfoSize:])
-		a.answersToLID(m.vantage, PortID{n.ID, info.LocalPortNum}, lid)
+func (a *Analyzer) learnNodeRecord(m *message, data []byte) {
+	var record layers.NodeRecord
+	if record.DecodeFromBytes(data, nil) != nil {
+		return
+	}
+	if n := a.fabric.addNodeInfo(&route{}, &record.NodeInfo); n != nil {
+		a.fabric.describe(n, record.NodeDescription.NodeString[:])
+		a.answersToLID(m.vantage, PortID{n.ID, record.NodeInfo.LocalPortNum}, uint16(record.LID))
 	}
 }
 
-func (a *Analyzer) learnPortInfoRecord(m *message, lid uint16, record []byte) {
-	n, port := a.fabric.Node(a.portAt(m, lid, false).Node), record[recordPortAt]
-	if info := readPortInfo(record[recordBodyAt:]); n.NumPorts == 0 || port <= n.NumPorts {
-		a.setPortInfo(m.vantage, PortID{n.ID, n.portNumber(port, info.LocalPortNum)}, &info)
+func (a *Analyzer) learnPortInfoRecord(m *message, data []byte) {
+	var record layers.PortInfoRecord
+	if record.DecodeFromBytes(data, nil) != nil {
+		return
+	}
+	n := a.fabric.Node(a.portAt(m, uint16(record.EndportLID), false).Node)
+	if n.NumPorts == 0 || record.PortNum <= n.NumPorts {
+		a.setPortInfo(m.vantage, PortID{n.ID, n.portNumber(record.PortNum, record.PortInfo.LocalPortNum)}, &record.PortInfo)
 	}
 }
 
-func (a *Analyzer) learnSMInfoRecord(m *message, lid uint16, record []byte) {
-	a.fabric.setSM(a.portAt(m, lid, false), readSMInfo(record[recordBodyAt:]), m.frame.Number)
+func (a *Analyzer) learnSMInfoRecord(m *message, data []byte) {
+	var record layers.SMInfoRecord
+	if record.DecodeFromBytes(data, nil) == nil {
+		a.fabric.setSM(a.portAt(m, uint16(record.LID), false), newSM(&record.SMInfo), m.frame.Number)
+	}
 }
 
 // learnLinkRecord adds only links that are news: the SA may know less than the
 // SMPs in the capture have shown.
-func (a *Analyzer) learnLinkRecord(m *message, lid uint16, record []byte) {
+func (a *Analyzer) learnLinkRecord(m *message, data []byte) {
+	var record layers.LinkRecord
+	if record.DecodeFromBytes(data, nil) != nil {
+		return
+	}
 	f := a.fabric
-	from := PortID{f.Resolve(a.portAt(m, lid, false).Node), record[recordPortAt]}
-	toLID := binary.BigEndian.Uint16(record[linkRecordToLIDAt:])
-	to := PortID{f.Resolve(a.portAt(m, toLID, false).Node), record[linkRecordToPortAt]}
+	from := PortID{f.Resolve(a.portAt(m, uint16(record.FromLID), false).Node), record.FromPort}
+	to := PortID{f.Resolve(a.portAt(m, uint16(record.ToLID), false).Node), record.ToPort}
 	isFree := func(id PortID) bool { return id.Node != 0 && id.Port != 0 && f.Port(id).Peer.Node == 0 }
 	if isFree(from) && isFree(to) {
 		f.connect(from, to)

@@ -76,5 +76,5 @@ func (t *senderTable) find(k senderKey) *sender {
 
 // isZeroHopNodeInfo reports whether m asks a sender's own adapter who it is.
 func (m *message) isZeroHopNodeInfo() bool {
-	return m.class == layers.ClassDirectedSMP && m.attribute == attrNodeInfo && m.mad[hopCountAt] == 0
+	return m.class == layers.ClassDirectedSMP && m.attribute == layers.AttrNodeInfo && m.mad[hopCountAt] == 0
 }

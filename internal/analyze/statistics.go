@@ -193,7 +193,7 @@ func (c *collector) senders() []NodeTraffic {
 			continue
 		}
 		if label := c.fabric.Label(n.ID); label == unknownLabel {
-			unknown.add(n.sent)
+			unknown.Add(n.sent)
 		} else {
 			nodes = append(nodes, NodeTraffic{Node: n.ID, Name: label, GUID: n.GUID, LID: n.LID(), Counts: n.sent})
 		}

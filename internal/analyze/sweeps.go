@@ -59,7 +59,7 @@ func (k *sweepTracker) request(m *message, t *openTransaction) *sweep {
 	by := k.sweeper(key)
 	s := by.current
 	isSet := m.method == layers.MethodSet
-	surveys := !isSet && (m.attribute == attrNodeInfo || m.attribute == attrSwitchInfo)
+	surveys := !isSet && (m.attribute == layers.AttrNodeInfo || m.attribute == layers.AttrSwitchInfo)
 	idle := routingPause
 	if s != nil {
 		idle = m.time - s.Start - s.Duration
@@ -81,10 +81,10 @@ func (k *sweepTracker) classify(s *sweep, m *message) {
 	switch {
 	case m.method == layers.MethodSet:
 		// Tools such as ibportstate set attributes too, but walk no subnet first.
-		s.by.manages = s.by.manages || s.nodes > 2 || m.attribute == attrLinearForwardingTable
-	case m.attribute == attrNodeInfo:
+		s.by.manages = s.by.manages || s.nodes > 2 || m.attribute == layers.AttrLinearForwardingTable
+	case m.attribute == layers.AttrNodeInfo:
 		s.nodes++
-	case m.attribute == attrSwitchInfo:
+	case m.attribute == layers.AttrSwitchInfo:
 		s.switches++
 	}
 	if !s.listed && (s.nodes > 1 || s.nodes == 0 && (s.switches > 1 || s.switches == 1 && s.by.manages)) {

@@ -17,6 +17,7 @@ const maxVantages = 1 << 16
 // interface, over all the files and sections that describe it.
 type vantage struct {
 	index uint32
+	host  string
 	// port is the capturing InfiniBand port, if the capture names it.
 	port       PortID
 	onEthernet bool
@@ -40,11 +41,11 @@ type vantageKey struct {
 
 // vantages finds the vantage of a frame.
 type vantages struct {
-	byInterface []*vantage
-	byKey       map[vantageKey]*vantage
-	heardByHost map[string]*time.Duration
-	byDevice    map[string]NodeID
-	last        *vantage
+	byInterface    []*vantage
+	byKey          map[vantageKey]*vantage
+	heardByMachine map[string]*time.Duration
+	byDevice       map[string]NodeID
+	last           *vantage
 }
 
 func (a *Analyzer) vantageOf(f *dissect.Frame) *vantage {
@@ -65,7 +66,7 @@ func (a *Analyzer) vantageOf(f *dissect.Frame) *vantage {
 func (a *Analyzer) findVantage(f *dissect.Frame) *vantage {
 	vs, origin := &a.vantages, f.Origin
 	if vs.byKey == nil {
-		vs.byKey, vs.heardByHost, vs.byDevice = map[vantageKey]*vantage{}, map[string]*time.Duration{}, map[string]NodeID{}
+		vs.byKey, vs.heardByMachine, vs.byDevice = map[vantageKey]*vantage{}, map[string]*time.Duration{}, map[string]NodeID{}
 	}
 	key := vantageKey{name: origin.PortName(), source: origin.Source}
 	if origin.Source == "" && !origin.Events && origin.Host == "" {
@@ -77,15 +78,20 @@ func (a *Analyzer) findVantage(f *dissect.Frame) *vantage {
 	if len(vs.byKey) == maxVantages {
 		return vs.last
 	}
+	machine := origin.Host
+	if origin.Source == capmeta.SourceIbsim {
+		machine = " ibsim" // one tap records all simulated hosts
+	}
 	v := &vantage{
 		index:      uint32(len(vs.byKey)),
 		onEthernet: origin.LinkLayer == capmeta.LinkLayerEthernet,
-		atHost:     origin.Source == capmeta.SourceSnoop,
-		heard:      vs.heardByHost[origin.Host],
+		atHost:     origin.Source == capmeta.SourceSnoop || origin.Source == capmeta.SourceIbsim && origin.Host != "",
+		host:       origin.Host,
+		heard:      vs.heardByMachine[machine],
 	}
-	if v.heard == nil || origin.Host == "" {
+	if v.heard == nil || machine == "" {
 		v.heard = new(time.Duration)
-		vs.heardByHost[origin.Host] = v.heard
+		vs.heardByMachine[machine] = v.heard
 	}
 	if !v.onEthernet && (v.atHost || origin.Source == capmeta.SourceIbdump) {
 		v.port = a.capturingPort(origin)

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/report"
+	"github.com/madcap-ib/madcap/internal/store"
+)
+
+var topologyFormats = map[string]func(io.Writer, *analyze.Fabric) error{
+	"text":          report.WriteTopology,
+	"ibnetdiscover": report.WriteTopologyIbnetdiscover,
+	"dot":           report.WriteTopologyDOT,
+	"json":          report.WriteTopologyJSON,
+}
+
+func newTopologyCommand() *cobra.Command {
+	var input inputFlags
+	var format string
+	command := &cobra.Command{
+		Use:   "topology FILE...",
+		Short: "Show the nodes and links that a capture reveals",
+		Long: `Show the fabric as it was at the end of the capture, as far as its packets tell.
+A capture that holds a heavy sweep or a run of ibnetdiscover gives all of it.`,
+		Example: "  madview topology capture.pcapng\n  madview topology --format dot capture.pcapng | dot -Tsvg > fabric.svg",
+		Args:    needCaptures,
+		RunE: func(command *cobra.Command, paths []string) error {
+			write := topologyFormats[format]
+			if write == nil {
+				return cli.Usagef("--format takes text, ibnetdiscover, dot or json, not %q", format)
+			}
+			return input.read(command, paths, store.Options{Need: dissect.NeedHistory}, func(captures *store.Store) error {
+				if err := captures.Analyze(); err != nil {
+					return err
+				}
+				var fabric *analyze.Fabric
+				captures.Inspect(func(a *analyze.Analyzer) { fabric = a.Fabric() })
+				if len(fabric.Links()) == 0 {
+					command.PrintErrln("madview: the capture shows no links; capture a heavy sweep or a run of ibnetdiscover, on the host that does it")
+				}
+				return write(command.OutOrStdout(), fabric)
+			})
+		},
+	}
+	input.register(command)
+	command.Flags().StringVar(&format, "format", "text", "write `FORMAT`: text, ibnetdiscover, dot or json")
+	formats := cobra.FixedCompletions(slices.Sorted(maps.Keys(topologyFormats)), cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("format", formats))
+	return command
+}
