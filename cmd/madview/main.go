@@ -16,6 +16,8 @@ func main() {
 
 func newCommandTree() *cobra.Command {
 	root := &cobra.Command{Use: "madview"}
+	root.AddCommand(newPrintCommand())
+	root.AddCommand(newFieldsCommand())
 	root.AddCommand(newStatsCommand())
 	root.AddCommand(newTopologyCommand())
 	return root

@@ -23,13 +23,17 @@ type Offsets struct {
 
 // Frame is one captured packet with its headers located and, where analysis
 // ran, what it found. One Frame serves a whole scan: fill in Packet, then call
-// Locate. Nothing that it points to outlives the next packet.
+// Locate. Nothing that it points to outlives the next packet. Even reading it
+// is for one goroutine at a time.
 type Frame struct {
 	pcapng.Packet
 	// Number is Packet.Number, except where several files are read as one.
 	Number uint32
 	// Origin describes the interface that captured the frame; it is never nil.
 	Origin *capmeta.Interface
+	// Start and Previous are the timestamps of the capture's first packet and of
+	// the packet before this one.
+	Start, Previous int64
 
 	Offsets Offsets
 	// MAD is nil unless the frame holds one. It is always MADSize bytes long:
@@ -46,6 +50,9 @@ type Frame struct {
 	Reassembled []byte
 
 	padded [MADSize]byte
+	// scratch holds the value of a computed field until the next one is read.
+	scratch []byte
+	hidden  []Range
 }
 
 // IsMAD reports whether the frame holds a management datagram.

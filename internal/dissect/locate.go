@@ -22,6 +22,7 @@ const (
 	bthSize          = 12
 	dethSize         = 8
 	icrcSize         = 4
+	vcrcSize         = 2
 )
 
 // Values that lead from one header to the next.

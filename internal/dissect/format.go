@@ -1,0 +1,205 @@
+package dissect
+
+import (
+	"math/bits"
+	"strconv"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/text"
+)
+
+const hexDigits = "0123456789abcdef"
+
+func appendUint(dst []byte, v uint64) []byte {
+	if v < 10 {
+		return append(dst, '0'+byte(v))
+	}
+	return strconv.AppendUint(dst, v, 10)
+}
+
+// appendNumber appends some words and then v in decimal.
+func appendNumber(dst []byte, before string, v uint64) []byte {
+	return appendUint(append(dst, before...), v)
+}
+
+// appendHex appends v with as many digits as a field of that width has.
+func appendHex(dst []byte, v uint64, width int) []byte {
+	return appendHexDigits(append(dst, '0', 'x'), v, (width+3)/4)
+}
+
+func appendHexDigits(dst []byte, v uint64, atLeast int) []byte {
+	var digits [16]byte
+	n := max(atLeast, (bits.Len64(v)+3)/4, 1)
+	for i := n - 1; i >= 0; i-- {
+		digits[i&15] = hexDigits[v&0xf]
+		v >>= 4
+	}
+	return append(dst, digits[:n]...)
+}
+
+// appendFraction appends a point and the last so many decimal digits of v.
+func appendFraction(dst []byte, v uint32, digits int) []byte {
+	var fraction [10]byte
+	fraction[0] = '.'
+	for i := digits; i > 0; i-- {
+		fraction[i] = '0' + byte(v%10)
+		v /= 10
+	}
+	return append(dst, fraction[:digits+1]...)
+}
+
+// appendSeconds appends nanoseconds as seconds, with six or nine decimals.
+func appendSeconds(dst []byte, nanoseconds int64, decimals int) []byte {
+	size := uint64(nanoseconds)
+	if nanoseconds < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	fraction := uint32(size % 1e9)
+	if decimals == 6 {
+		fraction /= 1e3
+	}
+	return appendFraction(appendUint(dst, size/1e9), fraction, decimals)
+}
+
+// AppendDuration appends d in a unit that suits it, such as 26 µs or 1.5 s.
+func AppendDuration(dst []byte, d time.Duration) []byte {
+	size := uint64(d)
+	if d < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	var tenths uint64
+	var unit string
+	switch {
+	case size < 1e3:
+		return append(appendUint(dst, size), " ns"...)
+	case size < 1e6:
+		tenths, unit = size/1e2, " µs"
+	case size < 1e9:
+		tenths, unit = size/1e5, " ms"
+	default:
+		tenths, unit = size/1e8, " s"
+	}
+	if dst = appendUint(dst, tenths/10); tenths < 100 {
+		dst = append(dst, '.', '0'+byte(tenths%10))
+	}
+	return append(dst, unit...)
+}
+
+// appendUTC appends a time in RFC 3339 form, with all nine decimals.
+func appendUTC(dst []byte, nanoseconds int64) []byte {
+	t := time.Unix(0, nanoseconds).UTC()
+	dst = t.AppendFormat(dst, time.RFC3339)
+	return append(appendFraction(dst[:len(dst)-1], uint32(t.Nanosecond()), 9), 'Z')
+}
+
+func appendMAC(dst, address []byte) []byte {
+	for i, b := range address {
+		if i > 0 {
+			dst = append(dst, ':')
+		}
+		dst = append(dst, hexDigits[b>>4], hexDigits[b&0xf])
+	}
+	return dst
+}
+
+func appendRoute(dst, ports []byte) []byte {
+	for i, port := range ports {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendUint(dst, uint64(port))
+	}
+	return dst
+}
+
+// notation is what it takes to write a value, whichever sort of field it is from.
+type notation struct {
+	valueType Type
+	// hexBits is the width of a number written in hexadecimal, or else zero.
+	hexBits int
+	secret  bool
+}
+
+func (fd *Field) notation() notation {
+	n := notation{valueType: fd.Type, secret: fd.Secret}
+	if fd.Hex {
+		n.hexBits = fd.Bits
+	}
+	return n
+}
+
+func (n notation) masks(v Value, keys Keys) bool {
+	return n.secret && keys == MaskKeys && (v.Uint != 0 || !isZero(v.Bytes))
+}
+
+// appendPlain appends a value for programs to read: a number is never a name.
+func (f *Frame) appendPlain(dst []byte, n notation, v Value, keys Keys) []byte {
+	if n.masks(v, keys) {
+		return append(dst, maskedValue...)
+	}
+	switch n.valueType {
+	case TypeInt:
+		return strconv.AppendInt(dst, int64(v.Uint), 10)
+	case TypeDuration:
+		return appendSeconds(dst, int64(v.Uint), 9)
+	case TypeTime:
+		return appendUTC(dst, int64(v.Uint))
+	case TypeText:
+		return text.AppendTerminal(dst, v.Bytes)
+	case TypeBytes:
+		return f.appendMaskedBytes(dst, v, keys)
+	case TypeMAC:
+		return appendMAC(dst, v.Bytes)
+	case TypeAddress:
+		return v.Addr().AppendTo(dst)
+	case TypeRoute:
+		return appendRoute(dst, v.Bytes)
+	}
+	if n.hexBits > 0 {
+		return appendHex(dst, v.Uint, n.hexBits)
+	}
+	return appendUint(dst, v.Uint)
+}
+
+// AppendValues appends the field's values in the frame, separated by commas and
+// fit for a terminal. Numbers are decimal or 0x hexadecimal, never names.
+func (fd *Field) AppendValues(dst []byte, f *Frame, keys Keys) []byte {
+	n, first := fd.notation(), true
+	for v := range fd.Values(f) {
+		if !first {
+			dst = append(dst, ',')
+		}
+		first = false
+		if fd.escaped {
+			dst = append(dst, v.Bytes...)
+		} else {
+			dst = f.appendPlain(dst, n, v, keys)
+		}
+	}
+	return dst
+}
+
+// AppendWords is like AppendValues for people: values go by their names.
+func (fd *Field) AppendWords(dst []byte, f *Frame, keys Keys) []byte {
+	if fd.meaning == nil && fd.Names == nil {
+		return fd.AppendValues(dst, f, keys)
+	}
+	first := true
+	for v := range fd.Values(f) {
+		if !first {
+			dst = append(dst, ',')
+		}
+		dst, first = fd.appendMeaning(dst, f, v, keys), false
+	}
+	return dst
+}
+
+func (fd *Field) appendMeaning(dst []byte, f *Frame, v Value, keys Keys) []byte {
+	if fd.meaning != nil && !fd.Secret {
+		return fd.meaning(dst, f, v.Uint)
+	}
+	if name := nameOf(fd.Names, v.Uint); name != "" {
+		return append(dst, name...)
+	}
+	return f.appendPlain(dst, fd.notation(), v, keys)
+}

@@ -1,0 +1,103 @@
+package dissect
+
+import (
+	"iter"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/field"
+)
+
+// Span is the place of one value of a wire field. It is shorter than the field
+// where the capture or an RMPP segment ends inside it.
+type Span struct {
+	Range
+	Field *field.Field
+}
+
+// Spans iterates over everything that is decoded in one of the frame's buffers.
+// What no span covers is reserved or unknown, and may hold anything. It needs
+// no analysis, since each segment of an SA table says where its records lie,
+// and it ignores component masks and payload lengths.
+func (f *Frame) Spans(buffer Buffer) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		w := spanWalker{frame: f, yield: yield}
+		if buffer == InReassembled {
+			w.payload(region{data: f.Reassembled, buffer: InReassembled}, 0)
+			return
+		}
+		for r := range f.linkHeaders {
+			w.walk(r, 0)
+		}
+		if f.IsMAD() {
+			w.mad()
+		}
+	}
+}
+
+// spanWalker visits the fields of regions until its caller has had enough.
+type spanWalker struct {
+	frame *Frame
+	yield func(Span) bool
+	done  bool
+	// keysOnly leaves out all other fields.
+	keysOnly bool
+}
+
+func (w *spanWalker) mad() {
+	f := w.frame
+	class := field.ClassOf(f.Class())
+	for i, part := range class.Headers {
+		// Omni-Path has its keys where InfiniBand's class headers do.
+		w.keysOnly = f.IsOmniPath() && i > 0
+		w.walk(f.madRegion().part(part.Layout, part.Offset), 0)
+	}
+	if f.IsOmniPath() {
+		return
+	}
+	skipped := int64(0)
+	if rmpp := f.rmpp(); rmpp != nil && !rmpp.isControl() && rmpp.segment() > 1 {
+		skipped = int64(rmpp.segment()-1) * int64(class.DataSize)
+	}
+	w.payload(f.dataRegion(class, f.attribute()), skipped)
+}
+
+// payload walks the attribute or table of which r lacks the first skipped bytes.
+func (w *spanWalker) payload(r region, skipped int64) {
+	f := w.frame
+	if len(r.data) == 0 {
+		return
+	}
+	r.layout = f.layoutOf(f.attribute(), r.data)
+	switch {
+	case r.layout == nil:
+	case f.Class() == layers.ClassSA && (f.isTable() || skipped > 0 && f.recordSize() > 0):
+		stride := f.stride(r.layout)
+		for at := -int(skipped % int64(stride)); at < len(r.data) && !w.done; at += stride {
+			w.walk(r.slice(r.layout, max(at, 0), stride+min(at, 0)), max(-at, 0))
+		}
+	case skipped < int64(r.layout.Size):
+		w.walk(r, int(skipped))
+	}
+}
+
+// walk visits the fields of a layout of which r lacks the first skipped bytes.
+func (w *spanWalker) walk(r region, skipped int) {
+	for _, wire := range r.layout.Fields {
+		for i := 0; i < wire.Count && !w.done; i++ {
+			start := wire.Bit(i) - 8*skipped
+			first, last := max(start, 0), min(start+wire.Width, 8*len(r.data))
+			switch {
+			case first >= last:
+			case wire.Kind == field.Struct:
+				w.walk(r.slice(wire.Layout, first/8, (last-first)/8), (first-start)/8)
+			case holdsLayouts(wire) && skipped == 0:
+				var room contents
+				for _, inner := range w.frame.contents(&room, r, wire) {
+					w.walk(inner, 0)
+				}
+			case wire.Secret || wire.Content == field.Plain && !w.keysOnly:
+				w.done = !w.yield(Span{r.bits(first, last-first), wire})
+			}
+		}
+	}
+}

@@ -1,0 +1,323 @@
+package dissect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/madcap-ib/madcap/internal/field"
+)
+
+func (w *treeWriter) writeMAD() {
+	f := w.frame
+	w.writeFaults()
+	var p payload
+	f.findPayload(&p)
+	decoded, payloadWritten := 0, false
+	for _, part := range f.madHeaders() {
+		r := f.madRegion().part(part.Layout, part.Offset)
+		if part.Layout == field.DirectedRoute {
+			w.writePayload(&p)
+			payloadWritten, decoded = true, part.Offset
+		}
+		if !isZero(f.MAD[decoded:part.Offset]) {
+			w.writeBytes("Reserved", f.madRegion().slice(nil, decoded, part.Offset-decoded))
+		}
+		w.writeHeader(r)
+		decoded = part.Offset + part.Layout.Size
+	}
+	if payloadWritten {
+		return
+	}
+	start, end := f.payloadBounds(&p)
+	w.writeUndecoded(f.madRegion().slice(nil, decoded, max(start-decoded, 0)))
+	w.writePayload(&p)
+	w.writeUndecoded(f.madRegion().slice(nil, end, MADSize))
+}
+
+// payloadBounds returns which of the MAD's own bytes its payload stands for.
+func (f *Frame) payloadBounds(p *payload) (start, end int) {
+	if p.buffer == InReassembled {
+		return field.ClassOf(f.Class()).DataOffset, MADSize
+	}
+	start = p.offset - f.Offsets.MAD
+	return start, start + len(p.data)
+}
+
+func (w *treeWriter) writeFaults() {
+	f := w.frame
+	if f.Problem() != WellFormed {
+		w.begin(Failure, "Malformed: ")
+		w.dst = f.AppendProblem(w.dst)
+		w.endAt(f.madRegion().extent(), "mad.malformed")
+	}
+	if f.IsCut() {
+		w.begin(Warning, "Truncated: ")
+		w.dst = f.appendCut(w.dst)
+		w.endAt(f.madRegion().extent(), "mad.truncated")
+	}
+}
+
+// writeHeader leaves out a header with nothing to show.
+func (w *treeWriter) writeHeader(r region) {
+	switch {
+	case len(r.data) == 0, len(r.layout.Fields) == 0 && isZero(r.data):
+	case r.layout == field.RMPP && isZero(r.data):
+		w.begin(Heading, "RMPP: not in use")
+		w.endAt(r.extent(), "")
+	default:
+		w.writeRegion(r)
+	}
+}
+
+// writeUndecoded shows bytes that should be zero, unless they are.
+func (w *treeWriter) writeUndecoded(r region) {
+	if !isZero(r.data) {
+		w.writeBytes("Undecoded", r)
+	}
+}
+
+func (w *treeWriter) writePayload(p *payload) {
+	f := w.frame
+	switch {
+	case p.form == formNothing:
+		w.writeUndecoded(p.region)
+	case p.form == formSegment:
+		w.writeBytes("Segment data", p.region)
+	case p.layout == nil:
+		w.writeBytes("Data", p.region)
+	case p.form == formTable:
+		w.writeTable(p)
+	case len(p.data) == 0:
+	case f.isBlank(p):
+		w.begin(Heading, p.layout.Name)
+		w.dst = append(w.dst, ": requested, all zero"...)
+		w.endAt(p.extent(), p.layout.Prefix)
+	default:
+		w.begin(Heading, p.layout.Name)
+		w.dst = f.appendPayloadNote(w.dst, p)
+		w.writeAttribute(p.region, context{p.selection, f.Modifier()})
+	}
+}
+
+func (f *Frame) appendPayloadNote(dst []byte, p *payload) []byte {
+	switch {
+	case f.isAssumed():
+		return append(dst, ": plain layout assumed, as no earlier packet tells whether the port uses RS-FEC"...)
+	case p.selection.partial && p.selection.mask == 0:
+		return append(dst, ": no components selected"...)
+	case p.selection.partial:
+		return append(dst, ": selected components"...)
+	case p.buffer == InReassembled:
+		return append(dst, ": reassembled"...)
+	}
+	return dst
+}
+
+// writeAttribute finishes the heading of an attribute or record, and writes the rest.
+func (w *treeWriter) writeAttribute(r region, c context) {
+	w.endAt(r.part(r.layout, 0).extent(), r.layout.Prefix)
+	w.writeFields(r, c)
+	w.depth++
+	w.writeUndecoded(r.slice(nil, r.layout.Size, len(r.data)))
+	w.depth--
+}
+
+func (w *treeWriter) writeTable(p *payload) {
+	w.begin(Heading, "Table: ")
+	w.dst = appendCount(w.dst, p.wholeRecords(), "record")
+	if p.buffer == InReassembled {
+		w.dst = appendCount(append(w.dst, ", reassembled from "...), len(p.data), "byte")
+	} else if rmpp := w.frame.rmpp(); rmpp != nil && rmpp.kind() == rmppData && !rmpp.isLast() {
+		w.dst = append(w.dst, " in this first segment"...)
+	}
+	w.endAt(p.extent(), "sa.record_count")
+	w.depth++
+	for i := range p.records() {
+		w.begin(Heading, p.layout.Name)
+		w.dst = appendNumber(w.dst, " ", uint64(i+1))
+		if i >= p.wholeRecords() {
+			w.dst = appendCount(append(w.dst, ": only its first "...), len(p.record(i).data), "byte")
+		}
+		w.writeAttribute(p.record(i), context{})
+	}
+	w.depth--
+}
+
+// context is what a region's fields need to know of the MAD around them.
+type context struct {
+	selection
+	// modifier numbers the elements of arrays.
+	modifier uint32
+}
+
+// writeFields writes the fields of a region, one level down.
+func (w *treeWriter) writeFields(r region, c context) {
+	w.depth++
+	plan, decoded := planOf(r.layout), 0
+	for i := range plan.fields {
+		wire := &plan.fields[i]
+		if !isPresent(wire.Field, r.data, 0) {
+			break
+		}
+		if decoded = wire.Bit(min(wire.Count, (8*len(r.data)-wire.Offset)/wire.Width)); wire.Count > 1 {
+			w.writeArray(&r, wire, c)
+		} else if c.includes(wire.Field, r.data, 0) {
+			w.writeElement(&r, wire, 0, c)
+		}
+	}
+	if r.layout == field.PortInfo && w.frame.Method().IsResponse() && !c.partial && len(r.data) >= r.layout.Size {
+		w.writeLink(r)
+	}
+	if len(r.data) < r.layout.Size {
+		w.writeUndecoded(r.slice(nil, decoded/8, len(r.data)))
+	} else if plan.usesReserved(r.data) {
+		w.writeReserved(r)
+	}
+	w.depth--
+}
+
+func (w *treeWriter) writeLink(r region) {
+	if link, ok := activeLink(r.data); ok {
+		w.begin(Plain, "Active link: ")
+		w.dst = link.AppendTo(w.dst)
+		w.end()
+	}
+}
+
+// writeReserved shows each run of reserved bits that is not zero.
+func (w *treeWriter) writeReserved(r region) {
+	for start, end := range gaps(r.layout) {
+		if start%8+end-start > 64 {
+			// The run's first bits share a byte with a field that has been shown.
+			if rest := r.slice(nil, start/8, (end+7)/8-start/8); !isZero(rest.data[min(start%8, 1):]) {
+				w.writeBytes("Reserved", rest)
+			}
+		} else if v := field.Bits(r.data, start, end-start); v != 0 {
+			w.begin(Plain, "Reserved")
+			w.dst = appendNumber(appendNumber(w.dst, " bits ", uint64(start)), "-", uint64(end-1))
+			w.dst = appendHex(append(w.dst, ": "...), v, end-start)
+			w.endAt(r.bits(start, end-start), "")
+		}
+	}
+}
+
+func (w *treeWriter) writeArray(r *region, wire *fieldPlan, c context) {
+	headed := len(r.layout.Fields) == 1
+	depth := w.depth
+	for i := 0; i < wire.Count && isPresent(wire.Field, r.data, i); i++ {
+		if !c.includes(wire.Field, r.data, i) {
+			continue
+		}
+		if !headed {
+			w.begin(Plain, wire.Label)
+			w.endAt(r.bits(wire.Offset, min(wire.Count*wire.Width, 8*len(r.data)-wire.Offset)), wire.Name)
+			w.depth, headed = depth+1, true
+		}
+		w.writeElement(r, wire, i, c)
+	}
+	w.depth = depth
+}
+
+func (w *treeWriter) writeElement(r *region, wire *fieldPlan, i int, c context) {
+	if wire.Count > 1 {
+		w.begin(Plain, "")
+		w.dst = appendElementLabel(w.dst, wire.Field, c.modifier, i)
+	} else {
+		w.begin(Plain, wire.label)
+	}
+	if wire.valueType == TypeBytes && !wire.Secret {
+		w.writeContainer(r, wire, i, c)
+		return
+	}
+	v := w.frame.valueOf(r, wire.Field, i)
+	w.dst = w.frame.appendDescribed(w.dst, wire, v, w.keys)
+	if node := w.end(); node != nil {
+		node.Range = r.bits(wire.Bit(i), min(wire.Width, 8*len(r.data)-wire.Bit(i)))
+		node.Field, node.Filter = wire.Name, w.filterFor(wire.Name, wire.notation, v)
+		if wire.Saturated(v.Uint) {
+			node.Tone = Warning
+		}
+	}
+}
+
+// appendElementLabel appends "LID 70 → port " or "VL 3: ".
+func appendElementLabel(dst []byte, wire *field.Field, modifier uint32, i int) []byte {
+	dst = append(append(dst, cmp.Or(wire.Index, "Entry")...), ' ')
+	dst = appendIndex(dst, wire, modifier, i)
+	switch wire.Parent {
+	case field.LinearForwardingTable:
+		return append(dst, arrow+"port "...)
+	case field.SLtoVLMappingTable:
+		return append(dst, arrow+"VL "...)
+	}
+	return append(dst, ": "...)
+}
+
+// writeContainer finishes the line of a structure or of bytes, and writes what is inside.
+func (w *treeWriter) writeContainer(r *region, wire *fieldPlan, i int, c context) {
+	element := r.element(wire.Field, i)
+	if wire.Kind == field.Struct {
+		w.dst = w.dst[:len(w.dst)-len(": ")]
+		w.endAt(element.extent(), wire.Name)
+		w.writeFields(element, context{c.inside(wire.Field), wire.InnerModifier(r.data, c.modifier)})
+		return
+	}
+	if len(element.data) <= dumpWidth && !holdsLayouts(wire.Field) {
+		w.dst = w.frame.appendMaskedBytes(w.dst, element.value(), w.keys)
+		w.endAt(element.extent(), wire.Name)
+		return
+	}
+	w.dst = appendByteCount(w.dst, element.data)
+	w.endAt(element.extent(), wire.Name)
+	if holdsLayouts(wire.Field) {
+		element = w.writeContents(*r, wire.Field)
+	}
+	w.writeDump(element)
+}
+
+// writeContents writes the layouts in a field, and returns the bytes left to dump.
+func (w *treeWriter) writeContents(r region, holder *field.Field) region {
+	var room contents
+	whole, inside := r.element(holder, 0), w.frame.contents(&room, r, holder)
+	if len(inside) == 0 {
+		return whole
+	}
+	w.depth++
+	decoded := 0
+	for _, inner := range inside {
+		w.writeUndecoded(whole.slice(nil, decoded, max(inner.offset-whole.offset-decoded, 0)))
+		w.writeRegion(inner)
+		decoded = inner.offset - whole.offset + len(inner.data)
+	}
+	w.writeUndecoded(whole.slice(nil, decoded, len(whole.data)))
+	w.depth--
+	return region{}
+}
+
+// appendDescribed appends a wire value with its meaning: "Active (4)", "0x06 (First|Last)".
+func (f *Frame) appendDescribed(dst []byte, wire *fieldPlan, v Value, keys Keys) []byte {
+	if wire.Kind == field.Enum {
+		if name := nameOf(wire.Names, v.Uint); name != "" {
+			dst = append(append(dst, name...), " ("...)
+			return append(f.appendPlain(dst, wire.notation, v, keys), ')')
+		}
+	}
+	dst = f.appendPlain(dst, wire.notation, v, keys)
+	if wire.meaning == nil || wire.Secret {
+		return appendSaturation(dst, wire.Field, v)
+	}
+	// A meaning that is only the number again is not worth showing.
+	end := len(dst)
+	dst = wire.meaning(append(dst, " ("...), f, v.Uint)
+	if words := dst[end+len(" ("):]; len(words) == 0 || isNumeral(words) {
+		return dst[:end]
+	}
+	return append(dst, ')')
+}
+
+func isNumeral(words []byte) bool {
+	return words[0] <= '9' && !slices.ContainsFunc(words, func(c byte) bool {
+		return c != 'x' && strings.IndexByte(hexDigits, c) < 0
+	}) && words[len(words)-1] != 'x'
+}
