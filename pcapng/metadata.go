@@ -8,13 +8,25 @@ import (
 // maxDescriptions bounds the memory that a file of nothing but headers can take.
 const maxDescriptions = 1 << 17
 
+const magicSize = 4
+
+// startsMagic reports whether head could be the start of a capture's magic number.
+func startsMagic(head []byte) bool {
+	for _, magic := range []uint32{blockSection, classicMicroMagic, classicNanoMagic} {
+		if bytes.HasPrefix(binary.LittleEndian.AppendUint32(nil, magic), head) || bytes.HasPrefix(binary.BigEndian.AppendUint32(nil, magic), head) {
+			return true
+		}
+	}
+	return false
+}
+
 // classicMagic recognises the first bytes of a classic pcap file.
 func classicMagic(head []byte) (order byteOrder, resolution uint8, ok bool) {
 	for _, order := range []byteOrder{{big: false}, {big: true}} {
 		switch order.uint32(head) {
-		case 0xa1b2c3d4:
+		case classicMicroMagic:
 			return order, resolutionMicro, true
-		case 0xa1b23c4d:
+		case classicNanoMagic:
 			return order, resolutionNano, true
 		}
 	}

@@ -56,13 +56,12 @@ func NewReaderSize(r io.Reader, size int) (*Reader, error) {
 }
 
 func (r *Reader) readFileHeader() error {
-	const magicSize = 4
 	if err := r.fill(magicSize); errors.Is(err, io.EOF) {
 		return ErrEmpty
-	} else if err != nil && (r.end == 0 || !endOfInput(err)) {
+	} else if err != nil && (!endOfInput(err) || startsMagic(r.buffer[:r.end])) {
 		return err
 	}
-	if r.end >= magicSize && binary.LittleEndian.Uint32(r.buffer) == blockSection {
+	if binary.LittleEndian.Uint32(r.buffer) == blockSection {
 		block, err := r.peekRecord()
 		if err != nil {
 			return err

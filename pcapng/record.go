@@ -70,6 +70,8 @@ type layout struct {
 }
 
 const (
+	classicMicroMagic = 0xa1b2c3d4
+	classicNanoMagic  = 0xa1b23c4d
 	classicHeaderSize = 24
 	classicRecordSize = 16
 	// maxClassicPacket is four times the largest snap length that tcpdump uses.
