@@ -2,11 +2,9 @@ package dissect
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
-	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // appendDetails appends what a summary says after the method and attribute:
@@ -18,6 +16,10 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 		return appendRMPPControl(dst, rmpp)
 	}
 	dst = f.appendSegment(f.appendSubject(dst, &p))
+	// The address column shows a route only until its end has a name.
+	if f.isDirected() && !f.isReturning() && len(f.route()) > 1 && f.nodeName(destination) != "" {
+		dst = appendRoute(append(dst, " via "...), f.route())
+	}
 
 	start := len(dst)
 	if dst = f.appendPayload(append(dst, ": "...), &p); len(dst) == start+len(": ") {
@@ -25,10 +27,6 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 	}
 	if f.isAssumed() && f.Method().IsResponse() && f.Status() == 0 {
 		dst = append(dst, " (plain layout assumed)"...)
-	}
-	// The address column shows a route only until its end has a name.
-	if f.isDirected() && !f.isReturning() && len(f.route()) > 1 && f.nodeName(destination) != "" {
-		dst = appendRoute(append(dst, " via "...), f.route())
 	}
 	return dst
 }
@@ -69,7 +67,7 @@ func (f *Frame) appendSubject(dst []byte, p *payload) []byte {
 	case field.LinearForwardingTable:
 		return appendBlock(dst, " LIDs ", p.layout.Fields[0], f.Modifier())
 	case field.MulticastForwardingTable:
-		return appendNumber(appendBlock(dst, " MLIDs ", p.layout.Fields[0], f.Modifier()), ", ports from ", 16*(modifier>>28))
+		return appendBlock(dst, " MLIDs ", p.layout.Fields[0], f.Modifier())
 	case field.PKeyTable:
 		return appendNumber(f.appendPort(dst, high&0xff), " block ", low)
 	case field.VLArbitrationTable:
@@ -90,7 +88,8 @@ func (f *Frame) appendSubject(dst []byte, p *payload) []byte {
 			dst = f.appendPort(dst, port.Uint(p.data, 0))
 		}
 	}
-	if modifier != 0 && f.Class() != layers.ClassCM {
+	const knowsExtendedSpeeds = 1 << 31
+	if modifier != 0 && modifier != knowsExtendedSpeeds && f.Class() != layers.ClassCM {
 		dst = appendHex(append(dst, " modifier "...), modifier, 0)
 	}
 	return dst
@@ -106,21 +105,6 @@ func (f *Frame) appendPort(dst []byte, port uint64) []byte {
 		return append(dst, " all ports"...)
 	}
 	return appendNumber(dst, " port ", port)
-}
-
-func appendBlock(dst []byte, noun string, entries *field.Field, modifier uint32) []byte {
-	dst = appendIndex(append(dst, noun...), entries, modifier, 0)
-	return appendIndex(append(dst, '-'), entries, modifier, entries.Count-1)
-}
-
-// appendIndex appends the number of an array's element; multicast LIDs are
-// known in hexadecimal.
-func appendIndex(dst []byte, entries *field.Field, modifier uint32, i int) []byte {
-	n := uint64(entries.Number(modifier, i))
-	if entries.Parent == field.MulticastForwardingTable {
-		return appendHex(dst, n, 16)
-	}
-	return appendUint(dst, n)
 }
 
 func (f *Frame) appendPayload(dst []byte, p *payload) []byte {
@@ -173,6 +157,12 @@ func (f *Frame) appendBrief(dst []byte, r region) []byte {
 		return f.appendPortInfo(dst, r.data)
 	case r.layout == field.LinearForwardingTable:
 		return appendRoutes(dst, r.data[:r.layout.Size], f.Modifier())
+	case r.layout == field.MulticastForwardingTable:
+		return appendMulticastRoutes(dst, r.data, f.Modifier())
+	case r.layout == field.SLtoVLMappingTable:
+		return appendLanes(dst, r.data)
+	case r.layout == field.VLArbitrationTable:
+		return appendWeights(dst, r.data[:r.layout.Size])
 	case r.layout == field.PKeyTable || r.layout == field.GUIDInfo:
 		return f.appendEntries(dst, r)
 	case r.layout == field.Notice || r.layout == field.SANotice:
@@ -239,121 +229,3 @@ func nameOf(names []field.Name, v uint64) string {
 	return ""
 }
 
-func appendRoutes(dst, ports []byte, modifier uint32) []byte {
-	routed := len(ports) - bytes.Count(ports, []byte{layers.NoPort})
-	for i, port := range ports {
-		if port == layers.NoPort {
-			continue
-		}
-		dst = appendUint(appendElementLabel(dst, field.LinearForwardingTable.Fields[0], modifier, i), uint64(port))
-		if routed > 1 {
-			dst = append(appendNumber(dst, " and ", uint64(routed-1)), " more"...)
-		}
-		return dst
-	}
-	return append(dst, "no routes"...)
-}
-
-// appendEntries lists the first entries of a table that are not zero.
-func (f *Frame) appendEntries(dst []byte, r region) []byte {
-	const mostEntries = 4
-	entries, shown := &planOf(r.layout).fields[0], 0
-	for i := range entries.Count {
-		v := Value{Uint: entries.Uint(r.data, i)}
-		if v.Uint == 0 {
-			continue
-		}
-		if shown++; shown > 1 {
-			dst = append(dst, ", "...)
-		}
-		if shown > mostEntries {
-			return append(dst, "…"...)
-		}
-		dst = f.appendPlain(dst, entries.notation, v, MaskKeys)
-	}
-	if shown == 0 {
-		return append(dst, "empty"...)
-	}
-	return dst
-}
-
-// appendCounters lists the counters that are not zero, except plain traffic.
-func (f *Frame) appendCounters(dst []byte, r region) []byte {
-	if f.Method() == layers.MethodSet {
-		return append(dst, "reset"...)
-	}
-	const mostCounters = 6
-	list := pairList{frame: f, dst: dst, room: mostCounters, keep: isTellingCounter}
-	switch list.add(r, selection{}); {
-	case len(list.dst) > len(dst):
-		return list.dst
-	case r.layout == field.PortCounters:
-		return append(dst, "no errors"...)
-	}
-	return append(dst, "all zero"...)
-}
-
-func isTellingCounter(wire *field.Field, v Value) bool {
-	isTraffic := wire.Parent == field.PortCountersExtended && strings.HasSuffix(wire.Label, "Pkts") ||
-		wire.Parent == field.PortCounters && (strings.HasSuffix(wire.Label, "Pkts") || strings.HasSuffix(wire.Label, "Data"))
-	return wire.Counter && v.Uint != 0 && (!isTraffic || wire.Saturated(v.Uint))
-}
-
-// pairList writes Label=value for the fields that keep accepts, while there is room.
-type pairList struct {
-	frame *Frame
-	dst   []byte
-	keep  func(*field.Field, Value) bool
-	room  int
-	added int
-}
-
-func (l *pairList) add(r region, selected selection) {
-	fields := planOf(r.layout).fields
-	for j := range fields {
-		wire := &fields[j]
-		for i := 0; i < wire.Count && l.added <= l.room && wire.Present(r.data, i); i++ {
-			if !selected.includes(wire.Field, r.data, i) {
-				continue
-			}
-			if wire.Kind == field.Struct {
-				l.add(r.element(wire.Field, i), selected.inside(wire.Field))
-			} else if v := l.frame.valueOf(&r, wire.Field, i); l.keep(wire.Field, v) {
-				l.addPair(wire, i, v)
-			}
-		}
-	}
-}
-
-func (l *pairList) addPair(wire *fieldPlan, i int, v Value) {
-	if l.added++; l.added > 1 {
-		l.dst = append(l.dst, ", "...)
-	}
-	if l.added > l.room {
-		l.dst = append(l.dst, "…"...)
-		return
-	}
-	l.dst = append(l.dst, wire.Label...)
-	if wire.Count > 1 {
-		l.dst = append(appendNumber(l.dst, "[", uint64(i)), ']')
-	}
-	l.dst = l.frame.appendGist(append(l.dst, '='), wire, v)
-}
-
-// appendGist appends a value in its shortest telling form.
-func (f *Frame) appendGist(dst []byte, wire *fieldPlan, v Value) []byte {
-	switch {
-	case wire.Format != nil && !wire.Secret:
-		return wire.Format(dst, v.Uint)
-	case wire.valueType == TypeText && !wire.Secret:
-		return text.AppendQuoted(dst, v.Bytes)
-	}
-	return appendSaturation(f.appendPlain(dst, wire.notation, v, MaskKeys), wire.Field, v)
-}
-
-func appendSaturation(dst []byte, wire *field.Field, v Value) []byte {
-	if wire.Saturated(v.Uint) {
-		return append(dst, " (saturated)"...)
-	}
-	return dst
-}

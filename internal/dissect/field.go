@@ -103,13 +103,17 @@ func (f *Frame) valueOf(r *region, wire *field.Field, i int) Value {
 	return v
 }
 
-// isPresent reports whether element i can be read. Of text, bytes and
-// structures, the start is enough.
+// isPresent reports whether element i can be read. Of bytes and structures the
+// start is enough, and text needs only its end.
 func isPresent(wire *field.Field, data []byte, i int) bool {
-	if wire.Present(data, i) {
-		return true
+	return wire.Present(data, i) || isPartlyPresent(wire, wire.Bytes(data, i))
+}
+
+func isPartlyPresent(wire *field.Field, start []byte) bool {
+	if wire.Kind == field.Text {
+		return bytes.IndexByte(start, 0) >= 0
 	}
-	return wire.Bit(i) < 8*len(data) && (wire.Kind == field.Bytes || wire.Kind == field.Text || wire.Kind == field.Struct)
+	return len(start) > 0 && (wire.Kind == field.Bytes || wire.Kind == field.Struct)
 }
 
 // Field is anything that a filter can test and a column can show: a field on

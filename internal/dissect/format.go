@@ -196,7 +196,9 @@ func (fd *Field) AppendWords(dst []byte, f *Frame, keys Keys) []byte {
 
 func (fd *Field) appendMeaning(dst []byte, f *Frame, v Value, keys Keys) []byte {
 	if fd.meaning != nil && !fd.Secret {
-		return fd.meaning(dst, f, v.Uint)
+		if words := fd.meaning(dst, f, v.Uint); len(words) > len(dst) {
+			return words
+		}
 	}
 	if name := nameOf(fd.Names, v.Uint); name != "" {
 		return append(dst, name...)

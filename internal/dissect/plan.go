@@ -106,6 +106,10 @@ func meaningOf(wire *field.Field) meaning {
 		return func(dst []byte, f *Frame, _ uint64) []byte { return f.appendAttribute(dst) }
 	case wire.Name == "mad.status":
 		return func(dst []byte, f *Frame, _ uint64) []byte { return f.Status().AppendDescription(dst, f.Class()) }
+	case wire.Parent == field.LinearForwardingTable:
+		return func(dst []byte, _ *Frame, v uint64) []byte { return appendNoRoute(dst, v) }
+	case wire.Parent == field.PKeyTable:
+		return func(dst []byte, _ *Frame, v uint64) []byte { return appendMembership(dst, v) }
 	case wire.Format != nil:
 		return func(dst []byte, _ *Frame, v uint64) []byte { return wire.Format(dst, v) }
 	}

@@ -165,7 +165,8 @@ func (f *Frame) applySA(p *payload) {
 		if f.recordSize() == 0 && isZero(p.data) {
 			p.data = nil
 		}
-	case p.layout != nil && planOf(p.layout).hasComponents && (!f.Method().IsResponse() || f.Status() != 0):
+	case p.layout == nil || p.layout == field.InformInfo: // which has components only inside its record
+	case planOf(p.layout).hasComponents && (!f.Method().IsResponse() || f.Status() != 0):
 		p.selection = selection{f.componentMask(), true}
 	}
 }

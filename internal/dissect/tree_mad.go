@@ -1,7 +1,6 @@
 package dissect
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -154,13 +153,13 @@ type context struct {
 // writeFields writes the fields of a region, one level down.
 func (w *treeWriter) writeFields(r region, c context) {
 	w.depth++
-	plan, decoded := planOf(r.layout), 0
+	plan := planOf(r.layout)
 	for i := range plan.fields {
 		wire := &plan.fields[i]
 		if !isPresent(wire.Field, r.data, 0) {
 			break
 		}
-		if decoded = wire.Bit(min(wire.Count, (8*len(r.data)-wire.Offset)/wire.Width)); wire.Count > 1 {
+		if wire.Count > 1 {
 			w.writeArray(&r, wire, c)
 		} else if c.includes(wire.Field, r.data, 0) {
 			w.writeElement(&r, wire, 0, c)
@@ -170,11 +169,21 @@ func (w *treeWriter) writeFields(r region, c context) {
 		w.writeLink(r)
 	}
 	if len(r.data) < r.layout.Size {
-		w.writeUndecoded(r.slice(nil, decoded/8, len(r.data)))
+		w.writeUndecoded(r.slice(nil, decodedBits(r)/8, len(r.data)))
 	} else if plan.usesReserved(r.data) {
 		w.writeReserved(r)
 	}
 	w.depth--
+}
+
+// decodedBits returns where the last value ends in a region that is cut short.
+func decodedBits(r region) (end int) {
+	for _, wire := range r.layout.Fields {
+		for i := 0; i < wire.Count && isPresent(wire, r.data, i); i++ {
+			end = wire.Bit(i + 1)
+		}
+	}
+	return end
 }
 
 func (w *treeWriter) writeLink(r region) {
@@ -231,7 +240,11 @@ func (w *treeWriter) writeElement(r *region, wire *fieldPlan, i int, c context) 
 		return
 	}
 	v := w.frame.valueOf(r, wire.Field, i)
-	w.dst = w.frame.appendDescribed(w.dst, wire, v, w.keys)
+	if wire.Parent == field.MulticastForwardingTable {
+		w.dst = appendPortMask(w.dst, v.Uint, c.modifier)
+	} else {
+		w.dst = w.frame.appendDescribed(w.dst, wire, v, w.keys)
+	}
 	if node := w.end(); node != nil {
 		node.Range = r.bits(wire.Bit(i), min(wire.Width, 8*len(r.data)-wire.Bit(i)))
 		node.Field, node.Filter = wire.Name, w.filterFor(wire.Name, wire.notation, v)
@@ -241,26 +254,13 @@ func (w *treeWriter) writeElement(r *region, wire *fieldPlan, i int, c context) 
 	}
 }
 
-// appendElementLabel appends "LID 70 → port " or "VL 3: ".
-func appendElementLabel(dst []byte, wire *field.Field, modifier uint32, i int) []byte {
-	dst = append(append(dst, cmp.Or(wire.Index, "Entry")...), ' ')
-	dst = appendIndex(dst, wire, modifier, i)
-	switch wire.Parent {
-	case field.LinearForwardingTable:
-		return append(dst, arrow+"port "...)
-	case field.SLtoVLMappingTable:
-		return append(dst, arrow+"VL "...)
-	}
-	return append(dst, ": "...)
-}
-
 // writeContainer finishes the line of a structure or of bytes, and writes what is inside.
 func (w *treeWriter) writeContainer(r *region, wire *fieldPlan, i int, c context) {
 	element := r.element(wire.Field, i)
 	if wire.Kind == field.Struct {
 		w.dst = w.dst[:len(w.dst)-len(": ")]
 		w.endAt(element.extent(), wire.Name)
-		w.writeFields(element, context{c.inside(wire.Field), wire.InnerModifier(r.data, c.modifier)})
+		w.writeFields(element, context{c.inside(wire.Field), innerModifier(r, wire.Field, c.modifier)})
 		return
 	}
 	if len(element.data) <= dumpWidth && !holdsLayouts(wire.Field) {
@@ -274,6 +274,17 @@ func (w *treeWriter) writeContainer(r *region, wire *fieldPlan, i int, c context
 		element = w.writeContents(*r, wire.Field)
 	}
 	w.writeDump(element)
+}
+
+var multicastPosition = field.MulticastForwardingTableRecord.Field("Position")
+
+// innerModifier returns the modifier that would fetch a record's table by SMP.
+func innerModifier(r *region, table *field.Field, modifier uint32) uint32 {
+	modifier = table.InnerModifier(r.data, modifier)
+	if r.layout == field.MulticastForwardingTableRecord {
+		modifier |= uint32(multicastPosition.Uint(r.data, 0)) << positionShift
+	}
+	return modifier
 }
 
 // writeContents writes the layouts in a field, and returns the bytes left to dump.
