@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/madcap-ib/madcap/internal/testenv"
 	"github.com/madcap-ib/madcap/pcapng"
@@ -41,7 +40,7 @@ func TestGeneratorSuite(t *testing.T) {
 				t.Errorf("%s: %v sections, interfaces and packets; want %v", path, got, want)
 			}
 		}
-		if diff := cmp.Diff(packets[0], packets[1], sameContent, cmpopts.IgnoreFields(pcapng.Packet{}, "Comments")); diff != "" {
+		if diff := cmp.Diff(packets[0], packets[1], sameContent); diff != "" {
 			t.Errorf("%s: the byte orders differ:\n%s", path, diff)
 		}
 	}

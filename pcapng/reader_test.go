@@ -21,7 +21,11 @@ import (
 var (
 	le, be = rawfile.Little, rawfile.Big
 
-	sameContent = cmp.Options{cmpopts.EquateEmpty(), cmpopts.IgnoreFields(pcapng.Packet{}, "Offset", "Number")}
+	// sameContent ignores where in a file a packet was.
+	sameContent = cmp.Comparer(func(a, b pcapng.Packet) bool {
+		return a.Timestamp == b.Timestamp && a.Interface == b.Interface && bytes.Equal(a.Data, b.Data) && a.Length == b.Length &&
+			a.Direction == b.Direction && a.Drops == b.Drops && slices.EqualFunc(a.Comments, b.Comments, bytes.Equal)
+	})
 )
 
 func clone(p pcapng.Packet) pcapng.Packet {

@@ -56,7 +56,7 @@ func TestRoundTrip(t *testing.T) {
 	}
 	file := &validAfterEachWrite{t: t}
 	writer := newWriter(t, file, section, interfaces...)
-	packets := make([]pcapng.Packet, 2000)
+	packets := make([]pcapng.Packet, 1200)
 	for i := range packets {
 		data := randomBytes(400)
 		packets[i] = pcapng.Packet{

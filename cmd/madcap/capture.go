@@ -88,7 +88,7 @@ func (o *options) configure(console *agent.Console) (config agent.Config, err er
 	if _, _, err := net.SplitHostPort(o.metrics); o.metrics != "" && err != nil {
 		return config, cli.Usagef("--metrics %s: want HOST:PORT, or :PORT for all addresses", o.metrics)
 	}
-	if err := o.resolveSelection(); err != nil {
+	if err := o.filters.resolve(&o.selection); err != nil {
 		return config, err
 	}
 	config = agent.Config{Selection: o.selection, Count: o.count, Duration: o.duration, KeepNumbers: o.read != "", Warn: console.Warn}
@@ -133,7 +133,7 @@ func (o *options) announce(console *agent.Console, capture *agent.Agent, names [
 		console.Print("capturing on " + strings.Join(names, ", "))
 	}
 	// Packets on standard output may end up on the terminal, even through a pipe.
-	if o.write != "" && o.write != standardOutput {
+	if !o.prints() && o.write != standardOutput {
 		console.ShowStatus(capture.Counts)
 	}
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/recorder"
 )
 
@@ -20,9 +22,9 @@ type options struct {
 	ibsimTimeout time.Duration
 	ibsimRetries uint
 
-	// selection is complete once resolveSelection has seen the fields below it.
-	selection             agent.Selection
-	class, attribute, oui string
+	// selection is complete once filters have been resolved into it.
+	selection agent.Selection
+	filters   filterFlags
 
 	count     uint64
 	duration  time.Duration
@@ -32,6 +34,7 @@ type options struct {
 	compress bool
 	rotation recorder.Rotation
 
+	print   printFlags
 	quiet   bool
 	metrics string
 	// metricsURL is where the address in metrics turned out to be.
@@ -46,11 +49,11 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.read, "read", "r", "", "read a capture `FILE`, a FIFO, or - for standard input")
 	flags.StringVarP(&o.write, "write", "w", "", "write pcapng to `FILE`, or - for standard output; %h is the host and %t the time")
 
-	flags.StringVarP(&o.selection.Expression, "filter", "f", "", "keep what matches a display `FILTER`")
-	flags.StringVar(&o.class, "class", "", "keep one management `CLASS`, by name or number")
+	flags.StringVarP(&o.filters.expression, "filter", "f", "", "keep what matches a display `FILTER`")
+	flags.StringVar(&o.filters.class, "class", "", "keep one management `CLASS`, by name or number")
 	flags.Uint8Var(&o.selection.Header.ClassVersion, "class-version", 0, "keep class version `N`")
-	flags.StringVar(&o.attribute, "attr", "", "keep one `ATTRIBUTE`, by name or number")
-	flags.StringVar(&o.oui, "oui", "", "keep one vendor's MADs, by name or `OUI`")
+	flags.StringVar(&o.filters.attribute, "attr", "", "keep one `ATTRIBUTE`, by name or number")
+	flags.StringVar(&o.filters.oui, "oui", "", "keep one vendor's MADs, by name or `OUI`")
 	flags.BoolVar(&o.selection.Header.ErrorsOnly, "errors", false, "keep time-outs, failed sends and MADs with an error status")
 	flags.BoolVar(&o.selection.All, "all", false, "keep packets that are not MADs too (-r and ibdump:)")
 
@@ -58,6 +61,13 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.Var((*durationValue)(&o.duration), "duration", "stop after this `TIME`, such as 30s or 2h")
 	flags.BoolVar(&o.stopOnEOF, "stop-on-eof", false, "stop when standard input closes")
 
+	flags.BoolVarP(&o.print.Tree, "verbose", "v", false, "print every field")
+	flags.BoolVarP(&o.print.Hex, "hex", "x", false, "print the bytes")
+	flags.BoolVar(&o.print.JSON, "json", false, "print one JSON object for each MAD")
+	flags.VarP(&o.print.Time, "time", "t", "print times as one of "+strings.Join(dissect.TimeFormats, ", "))
+	flags.BoolVarP(&o.print.showKeys, "show-keys", "K", false, "print M_Keys, SM_Keys and other keys, which are otherwise masked")
+	flags.Var(&o.print.color, "color", "use colour: auto, always or never")
+	flags.BoolVar(&o.print.always, "print", false, "print MADs even with -w")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "write only warnings and errors to standard error")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus counters at `ADDRESS`, such as localhost:9791")
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/cli"
@@ -31,7 +29,16 @@ func (o *options) outputs(console *agent.Console) ([]agent.Output, error) {
 		}
 		outputs = append(outputs, file)
 	}
+	if o.prints() {
+		outputs = append(outputs, newPrinter(o.print))
+	}
 	return outputs, nil
+}
+
+// prints reports whether packets are shown. With -w, asking for a way to show
+// them is asking to see them.
+func (o *options) prints() bool {
+	return o.write == "" || o.print.always || o.print.Tree || o.print.Hex || o.print.JSON
 }
 
 func (o *options) checkOutputFlags() error {
@@ -44,7 +51,11 @@ func (o *options) checkOutputFlags() error {
 		return cli.Usagef("--compress needs -w")
 	case strings.HasSuffix(o.write, ".gz"):
 		return cli.Usagef("madcap compresses with zstd, not gzip; end the name in .zst")
-	case o.write == standardOutput && term.IsTerminal(int(os.Stdout.Fd())):
+	case o.print.JSON && (o.print.Tree || o.print.Hex):
+		return cli.Usagef("-v and -x are for reading, and do not go with --json")
+	case o.write == standardOutput && o.prints():
+		return cli.Usagef("-w - takes standard output, so MADs cannot be printed too")
+	case o.write == standardOutput && cli.IsTerminal(os.Stdout):
 		return cli.Usagef("-w - would write binary data to the terminal; add a pipe, or name a file")
 	}
 	return nil

@@ -2,41 +2,71 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/filter"
 )
 
-// resolveSelection turns the names and expressions in the filter flags into o.selection.
-func (o *options) resolveSelection() error {
-	header := &o.selection.Header
-	class, err := numberOrName(o.class, 8, valueNames("mad.class"))
-	if err != nil {
-		return cli.Usagef("--class: %w", err)
-	}
-	header.Class = uint8(class)
-	oui, err := numberOrName(ouiNumber(o.oui), 24, valueNames("vendor.oui"))
-	if err != nil {
-		return cli.Usagef("--oui: %w", err)
-	}
-	header.OUI = uint32(oui)
-	attribute, err := numberOrName(o.attribute, 16, attributeNames(layers.Class(class)))
-	if err != nil {
-		return cli.Usagef("--attr: %w", err)
-	}
-	header.Attribute = uint16(attribute)
-	return nil
+// filterFlags holds the filter flags whose text has to be interpreted.
+type filterFlags struct {
+	expression, class, attribute, oui string
 }
 
-func valueNames(fieldName string) (names []field.Name) {
-	for _, f := range field.Lookup(fieldName) {
-		names = append(names, f.Names...)
+// resolve completes a selection. A number goes to its header filter, which the
+// kernel can apply. A name that says more than a number joins the expression.
+func (f filterFlags) resolve(selection *agent.Selection) error {
+	// Compiled alone first, so that a mistake is shown in the user's own text.
+	if _, err := filter.CompileCapture(f.expression); err != nil {
+		return cli.Usagef("-f: %w", err)
 	}
-	return names
+	var terms []string
+	class, err := lookUp(f.class, 8, valueNames("mad.class"))
+	if err != nil {
+		return cli.Usagef("--class: %w, such as SMP, SA, PM or CM", err)
+	}
+	if class.Name != "" && layers.Class(class.Value) == layers.ClassSMP {
+		terms = append(terms, "smp") // Both routings.
+	} else {
+		selection.Header.Class = uint8(class.Value)
+	}
+	attribute, err := lookUp(f.attribute, 16, attributeNames(layers.Class(class.Value)))
+	if err != nil {
+		return cli.Usagef("--attr: %w, such as PortInfo or PathRecord, that goes with --class", err)
+	}
+	if selection.Header.Attribute = uint16(attribute.Value); attribute.Name != "" {
+		terms = append(terms, "mad.attr == "+strconv.Quote(attribute.Name)) // Other classes reuse the number.
+	}
+	oui, err := lookUp(ouiNumber(f.oui), 24, valueNames("vendor.oui"))
+	if err != nil {
+		return cli.Usagef("--oui: %w, such as Mellanox or OpenIB", err)
+	}
+	selection.Header.OUI = uint32(oui.Value)
+	return compile(selection, f.expression, terms)
 }
+
+func compile(selection *agent.Selection, expression string, terms []string) error {
+	if expression = strings.TrimSpace(expression); expression != "" && len(terms) > 0 {
+		terms = append(terms, "("+expression+")")
+	} else if expression != "" {
+		terms = []string{expression}
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	selection.Expression = strings.Join(terms, " && ")
+	compiled, err := filter.CompileCapture(selection.Expression)
+	selection.Match = compiled.Match
+	return cli.Usage(err)
+}
+
+func valueNames(fieldName string) []field.Name { return field.Lookup(fieldName)[0].Names }
 
 func attributeNames(class layers.Class) (names []field.Name) {
 	for _, attribute := range field.Attributes() {
@@ -55,17 +85,19 @@ func ouiNumber(text string) string {
 	return text
 }
 
-func numberOrName(text string, bits int, names []field.Name) (uint64, error) {
-	if text == "" {
-		return 0, nil
+// lookUp reads a flag that is a number or one of names. The result has no Name
+// for a number, and a Value of 0, which means any, for a name with several.
+func lookUp(text string, bits int, names []field.Name) (field.Name, error) {
+	if number, err := strconv.ParseUint(text, 0, bits); err == nil || text == "" {
+		return field.Name{Value: number}, nil
 	}
-	if number, err := strconv.ParseUint(text, 0, bits); err == nil {
-		return number, nil
+	matching := slices.DeleteFunc(slices.Clone(names), func(n field.Name) bool { return dissect.Fold(n.Name) != dissect.Fold(text) })
+	if len(matching) == 0 {
+		return field.Name{}, fmt.Errorf("%q is neither a number up to %#x nor a known name", text, uint64(1)<<bits-1)
 	}
-	for _, name := range names {
-		if strings.EqualFold(name.Name, text) {
-			return name.Value, nil
-		}
+	found := matching[0]
+	if slices.ContainsFunc(matching, func(n field.Name) bool { return n.Value != found.Value }) {
+		found.Value = 0
 	}
-	return 0, fmt.Errorf("%q is neither a known name nor a number up to %#x", text, uint64(1)<<bits-1)
+	return found, nil
 }

@@ -88,6 +88,9 @@ func (p *pipeline) process(packet *pcapng.Packet) {
 	}
 	from, frame := p.origins[packet.Interface], &p.frame
 	from.unreported += packet.Drops
+	if frame.Previous = frame.Timestamp; frame.Origin == nil {
+		frame.Start, frame.Previous = packet.Timestamp, packet.Timestamp
+	}
 	frame.Packet, frame.Origin, frame.Number = *packet, &from.meta, uint32(p.captured.Load()+1)
 	if p.config.KeepNumbers {
 		frame.Number = uint32(packet.Number)

@@ -2,7 +2,6 @@
 package metrics
 
 import (
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"net"
@@ -123,7 +122,7 @@ func (e *Exporter) Write(frame *dissect.Frame) error {
 	notes := frame.Notes()
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	key := series{port: e.portOf[frame.Interface], class: layers.Class(frame.MAD[1])}
+	key := series{port: e.portOf[frame.Interface], class: frame.Class()}
 	switch {
 	case notes.Event == capmeta.EventTimeout:
 		e.add(timeouts, key)
@@ -133,11 +132,7 @@ func (e *Exporter) Write(frame *dissect.Frame) error {
 		if notes.Retry > 0 {
 			e.add(retries, key)
 		}
-		key.method, key.direction, key.status = layers.Method(frame.MAD[3]), frame.Direction, binary.BigEndian.Uint16(frame.MAD[4:])
-		if key.class == layers.ClassDirectedSMP {
-			const directionBit = 0x8000
-			key.status &^= directionBit
-		}
+		key.method, key.direction, key.status = frame.Method(), frame.Direction, uint16(frame.Status())
 		e.add(mads, key)
 	}
 	return nil
