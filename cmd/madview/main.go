@@ -15,7 +15,7 @@ func main() {
 }
 
 func newCommandTree() *cobra.Command {
-	root := &cobra.Command{Use: "madview"}
+	root := newViewCommand()
 	root.AddCommand(newPrintCommand())
 	root.AddCommand(newFieldsCommand())
 	root.AddCommand(newStatsCommand())

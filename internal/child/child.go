@@ -39,6 +39,7 @@ type Capture struct {
 
 	mu       sync.Mutex
 	messages []string
+	relay    io.Writer
 }
 
 // launch starts command and waits until it captures or ends.
@@ -119,9 +120,7 @@ func (c *Capture) listen(stderr io.Reader) (lastWords []string) {
 			continue
 		}
 		line := text.Terminal(string(raw))
-		c.mu.Lock()
-		c.messages = append(c.messages[max(len(c.messages)+1-keptMessages, 0):], line)
-		c.mu.Unlock()
+		c.keep(line)
 		message, isError := strings.CutPrefix(line, "madcap: ")
 		if isError || len(lastWords) == mostLines {
 			lastWords = nil
@@ -131,6 +130,25 @@ func (c *Capture) listen(stderr io.Reader) (lastWords []string) {
 			lastWords = nil
 			close(c.ready)
 		}
+	}
+}
+
+func (c *Capture) keep(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.messages = append(c.messages[max(len(c.messages)+1-keptMessages, 0):], line)
+	if c.relay != nil {
+		_, _ = fmt.Fprintln(c.relay, line)
+	}
+}
+
+// Relay writes the child's messages to w, both those so far and those to come.
+func (c *Capture) Relay(w io.Writer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.relay = w
+	for _, line := range c.messages {
+		_, _ = fmt.Fprintln(w, line)
 	}
 }
 

@@ -23,8 +23,8 @@ type List struct {
 	rows        Rect
 }
 
-// unlimited is a width at which no row is cut.
-const unlimited = 1 << 10
+// Unlimited is a width at which no row is cut.
+const Unlimited = 1 << 10
 
 // NewList returns a list without rows.
 func NewList(theme *Theme, title string) *List {
@@ -75,7 +75,7 @@ func (l *List) Text() string {
 	if !ok {
 		return ""
 	}
-	return strings.TrimSpace(l.Line(row, unlimited).String())
+	return strings.TrimSpace(l.Line(row, Unlimited).String())
 }
 
 // Search moves to the next row, in the direction of step and around the end,
@@ -85,7 +85,7 @@ func (l *List) Search(matches func(string) bool, step int) bool {
 	length := l.Len()
 	for range length {
 		row = (row + step + length) % length
-		if matches(l.Line(row, unlimited).String()) {
+		if matches(l.Line(row, Unlimited).String()) {
 			l.Select(row)
 			l.moved()
 			return true

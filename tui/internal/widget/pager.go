@@ -31,7 +31,7 @@ func (p *Pager) Click(int, int) {}
 // Text returns all of the text.
 func (p *Pager) Text() string {
 	var text strings.Builder
-	for _, line := range p.Lines(unlimited) {
+	for _, line := range p.Lines(Unlimited) {
 		text.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	return text.String()

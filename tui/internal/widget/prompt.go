@@ -46,7 +46,7 @@ func NewPrompt(theme *Theme, label, text, placeholder string) *Prompt {
 	editor := tview.NewTextArea().SetWrap(false).SetTextStyle(theme.Text).SetSelectedStyle(theme.Cursor).
 		SetPlaceholder(tview.Escape(placeholder)).SetPlaceholderStyle(theme.Faint)
 	editor.SetBackgroundColor(tcell.ColorDefault)
-	editor.SetRect(0, 0, unlimited, 1)
+	editor.SetRect(0, 0, Unlimited, 1)
 	editor.Focus(nil)
 	editor.SetText(text, true)
 	return &Prompt{Box: tview.NewBox(), theme: theme, label: label, editor: editor, chosen: -1}

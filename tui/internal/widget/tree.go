@@ -47,7 +47,7 @@ func NewTree[T any](theme *Theme, title string) *Tree[T] {
 }
 
 // Show replaces the nodes. The cursor stays on the same path if there is one.
-// Failing that it goes to start, which is brought to the top if the nodes do not fit.
+// Failing that it goes to start, which is brought to the top if it lies far down.
 func (t *Tree[T]) Show(roots []*Node[T], start *Node[T]) {
 	t.roots = roots
 	t.walk(roots, nil, func(node, parent *Node[T]) bool {
@@ -64,7 +64,10 @@ func (t *Tree[T]) Show(roots []*Node[T], start *Node[T]) {
 			return
 		}
 		if node == start {
-			t.cursor, t.top = row, row
+			t.cursor, t.top = row, 0
+			if row > t.rows.Height/3 {
+				t.top = row
+			}
 		}
 	}
 }

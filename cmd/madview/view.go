@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/child"
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/filter"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/tui"
+)
+
+// viewFlags are the flags of the root command, which opens the terminal UI.
+type viewFlags struct {
+	printFlags
+	sources              []string
+	write, captureFilter string
+}
+
+func newViewCommand() *cobra.Command {
+	var v viewFlags
+	command := &cobra.Command{
+		Use:   "madview FILE... | - | -i SOURCE [-w FILE] [-- MADCAP_FLAGS]",
+		Short: "View, diagnose and export captures of InfiniBand management datagrams",
+		Long: `View captures of InfiniBand management datagrams in the terminal: packets,
+transactions, findings, the fabric and statistics. Press ? there for the keys.
+
+"-" follows standard input. -i runs madcap, under sudo if it needs that.
+Where standard output is not a terminal, this acts as "madview print".`,
+		Example: `  madview night.pcapng
+  madview -i demo
+  madview -i mlx5_0:1 -w now.pcapng -- --errors
+  ssh node01 sudo madcap -w - | madview -
+  madview diagnose night.pcapng`,
+		Args:                       cobra.ArbitraryArgs,
+		RunE:                       v.view,
+		DisableFlagsInUseLine:      true,
+		SuggestionsMinimumDistance: 2,
+		ValidArgsFunction:          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+	}
+	v.registerShared(command)
+	flags := command.Flags()
+	flags.StringArrayVarP(&v.sources, "interface", "i", nil, "capture live from `SOURCE`, as madcap does; may be repeated")
+	flags.StringVarP(&v.write, "write", "w", "", "with -i, keep the capture in `FILE`")
+	flags.StringVarP(&v.captureFilter, "capture-filter", "f", "", "with -i, capture only what matches `FILTER`")
+	return command
+}
+
+func (v *viewFlags) view(command *cobra.Command, arguments []string) error {
+	if err := v.checkArguments(command, arguments); err != nil {
+		return cli.Usage(err)
+	}
+	if len(v.sources) == 0 && !hasScreen(command) {
+		return v.run(command, arguments)
+	}
+	// Signals end the program in good order, so that the terminal is restored.
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	if len(v.sources) > 0 {
+		return v.capture(ctx, command, arguments)
+	}
+	inputs, err := store.Inputs(arguments, command.InOrStdin())
+	if err != nil {
+		return cli.Usage(err)
+	}
+	options := v.options()
+	for _, input := range inputs {
+		if input.Reader == nil {
+			options.Files = append(options.Files, input.Name)
+		} else {
+			options.Live = &tui.Stream{Name: input.Name, Reader: input.Reader}
+		}
+	}
+	return tui.Run(ctx, options)
+}
+
+func hasScreen(command *cobra.Command) bool {
+	return cli.IsTerminal(command.OutOrStdout()) && os.Getenv("TERM") != "dumb"
+}
+
+func (v *viewFlags) checkArguments(command *cobra.Command, arguments []string) error {
+	switch live := len(v.sources) > 0; {
+	case live && len(arguments) > 0 && command.ArgsLenAtDash() != 0:
+		return errors.New("give either files or -i; flags for madcap go after --")
+	case live && v.write == "-":
+		return errors.New("-w needs the name of a file; for a stream, use madcap -w -")
+	case live:
+	case v.write != "" || v.captureFilter != "":
+		return errors.New("-w and -f go with -i; to filter a file use -Y, and to write one use 'madview export'")
+	case len(arguments) == 0:
+		return errors.New(`name a capture file, "-" for standard input, or a source with -i; ` +
+			"try 'madview -i demo' or 'madview --help'")
+	case slices.Contains(arguments, "-") && cli.IsTerminal(os.Stdin):
+		return errors.New(`"-" reads a capture from a pipe, but standard input is the terminal`)
+	default:
+		if _, err := os.Stat(arguments[0]); err != nil && len(arguments[0]) > 1 {
+			if commands := command.SuggestionsFor(arguments[0]); len(commands) > 0 {
+				return fmt.Errorf("%q is neither a file nor a command; did you mean 'madview %s'?", arguments[0], commands[0])
+			}
+		}
+	}
+	_, err := filter.Compile(v.filter)
+	return err
+}
+
+func (v *viewFlags) options() tui.Options {
+	options := tui.Options{
+		Filter: v.filter, All: v.all, ShowKeys: v.showKeys,
+		NodeNameMap: v.input.nodeNameMap, Topology: v.input.topology, SpoolLimit: int64(v.input.spoolLimitMiB) << 20,
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		options.HistoryFile = filepath.Join(cache, "madview", "history")
+	}
+	return options
+}
+
+// capture runs madcap and shows or prints what it sees.
+func (v *viewFlags) capture(ctx context.Context, command *cobra.Command, madcapFlags []string) (err error) {
+	var arguments []string
+	for _, source := range v.sources {
+		arguments = append(arguments, "-i", source)
+	}
+	if v.captureFilter != "" {
+		arguments = append(arguments, "-f", v.captureFilter)
+	}
+	if v.all {
+		arguments = append(arguments, "--all")
+	}
+	madcap, err := child.Start(ctx, append(arguments, madcapFlags...))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, madcap.Close()) }()
+	if !hasScreen(command) {
+		defer context.AfterFunc(ctx, madcap.Stop)()
+		return v.printLive(command, madcap)
+	}
+	options := v.options()
+	options.Live = &tui.Stream{
+		Name: strings.Join(v.sources, ", "), Reader: madcap, Output: v.write, Stop: madcap.Stop, Messages: madcap.Messages,
+	}
+	return tui.Run(ctx, options)
+}
+
+func (v *viewFlags) printLive(command *cobra.Command, madcap *child.Capture) (err error) {
+	madcap.Relay(command.ErrOrStderr())
+	command.SetIn(madcap)
+	if v.write != "" {
+		file, openErr := os.OpenFile(v.write, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		command.SetIn(io.TeeReader(madcap, file))
+	}
+	return v.run(command, []string{"-"})
+}

@@ -1,0 +1,227 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+	"github.com/rivo/tview"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+const (
+	// tickInterval is how often the screen catches up with background work.
+	tickInterval = 100 * time.Millisecond
+	// settleLimit is how long a key waits for results, to spare a blank frame.
+	settleLimit = 15 * time.Millisecond
+	// drainLimit is how long a source gets to send its last packets.
+	drainLimit = 5 * time.Second
+)
+
+// view is one of the five tabs.
+type view interface {
+	base() *tab
+	// layout places the panes in area and brings their contents up to date.
+	layout(area widget.Rect)
+}
+
+// tab is what all views share.
+type tab struct {
+	name  string
+	scope scope
+	panes []widget.Pane
+	focus int
+}
+
+func (t *tab) base() *tab { return t }
+
+func (t *tab) focusOn(pane widget.Pane) { t.focus = slices.Index(t.panes, pane) }
+
+// app is the state of one run, and the root primitive. It belongs to the event
+// loop: other goroutines reach it through post.
+type app struct {
+	*tview.Box
+	options Options
+	screen  tcell.Screen
+	loop    *tview.Application
+	theme   *widget.Theme
+	ctx     context.Context
+	quit    context.CancelFunc
+	posted  chan func()
+	workers sync.WaitGroup
+
+	capture *store.Store
+	reader  *store.Reader
+	status  store.Status
+	survey  survey
+	live    liveState
+
+	packets      *packetsView
+	transactions *transactionsView
+	findings     *findingsView
+	fabric       *fabricView
+	statistics   *statisticsView
+	views        []view
+	current      view
+	zoomed       bool
+
+	query      query
+	trail      []place
+	history    history
+	searches   []string
+	timeFormat dissect.TimeFormat
+
+	// At most one of these takes the keys from the current view.
+	prompt   *prompt
+	question *question
+	overlay  *widget.Pager
+
+	job    *job
+	notice widget.Line
+	// shown is the background work as last drawn, and buttons what can be clicked.
+	shown   progress
+	buttons []button
+	// clicks holds the rows of the last two clicks.
+	clicks [2]int
+}
+
+func newApp(options Options, capture *store.Store, screen tcell.Screen) *app {
+	a := &app{
+		Box: tview.NewBox(), options: options, screen: screen, loop: tview.NewApplication(),
+		theme: widget.NewTheme(screen.Colors()), posted: make(chan func()),
+		capture: capture, reader: capture.NewReader(), history: loadHistory(options.HistoryFile),
+	}
+	a.packets, a.transactions = newPacketsView(a), newTransactionsView(a)
+	a.findings, a.fabric, a.statistics = newFindingsView(a), newFabricView(a), newStatisticsView(a)
+	a.views = []view{a.packets, a.transactions, a.findings, a.fabric, a.statistics}
+	a.current = a.packets
+	return a
+}
+
+// run takes an initialised screen. tview finalises it, even after a panic.
+func (a *app) run(ctx context.Context) error {
+	a.ctx, a.quit = context.WithCancel(ctx)
+	defer a.workers.Wait()
+	defer a.quit()
+	widget.RegisterFallbacks(a.screen)
+	a.loop.SetScreen(readyScreen{a.screen}).EnableMouse(true).EnablePaste(true).SetRoot(a, true)
+	a.loop.SetInputCapture(func(key *tcell.EventKey) *tcell.EventKey {
+		a.press(key)
+		return nil
+	})
+	a.query.all = a.options.All
+	a.setFilter(a.options.Filter)
+	a.poll()
+	a.spawn(a.keepSurveying)
+	go a.pump()
+	return a.loop.Run()
+}
+
+// readyScreen is a screen that has been initialised. tview would do that again
+// and drop the error.
+type readyScreen struct{ tcell.Screen }
+
+func (readyScreen) Init() error { return nil }
+
+// EnableMouse leaves out mere motion, which would flood a slow connection.
+func (s readyScreen) EnableMouse(...tcell.MouseFlags) { s.Screen.EnableMouse(tcell.MouseButtonEvents) }
+
+// pump is the only goroutine that talks to the event loop, which keeps updates
+// in order and none can come after the end.
+func (a *app) pump() {
+	defer a.loop.Stop()
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-a.ctx.Done():
+			return
+		case update := <-a.posted:
+			a.loop.QueueUpdateDraw(update)
+		case <-ticker.C:
+			a.loop.QueueUpdate(func() {
+				if a.poll(); a.progress() != a.shown {
+					a.loop.ForceDraw()
+				}
+			})
+		}
+	}
+}
+
+// spawn runs work in the background. If it panics, the terminal is restored first.
+func (a *app) spawn(work func()) {
+	a.workers.Go(func() {
+		returned := false
+		defer func() {
+			if !returned {
+				a.screen.Fini()
+			}
+		}()
+		work()
+		returned = true
+	})
+}
+
+// post runs update on the event loop, unless that has ended.
+func (a *app) post(update func()) {
+	select {
+	case a.posted <- update:
+	case <-a.ctx.Done():
+	}
+}
+
+// job is a long task that the user waits for and can cancel.
+type job struct {
+	label  string
+	cancel context.CancelFunc
+	// precious marks a job that another must not replace.
+	precious bool
+}
+
+// startJob runs work in the background, in place of any other job. What work
+// returns runs on the event loop, unless the job was cancelled.
+func (a *app) startJob(label string, work func(context.Context) (func(), error)) *job {
+	if a.job != nil && a.job.precious {
+		a.warn(a.job.label + " is not finished; wait, or press Esc to cancel it")
+		return a.job
+	}
+	a.cancelJob()
+	ctx, cancel := context.WithCancel(a.ctx)
+	started := &job{label: label, cancel: cancel}
+	a.job = started
+	a.spawn(func() {
+		defer cancel()
+		finish, err := work(ctx)
+		a.post(func() {
+			if a.job != started {
+				return
+			}
+			if a.job = nil; err == nil {
+				finish()
+			} else if !errors.Is(err, context.Canceled) {
+				a.warn(err.Error())
+			}
+		})
+	})
+	return started
+}
+
+func (a *app) cancelJob() {
+	if a.job != nil {
+		a.job.cancel()
+		a.job = nil
+	}
+}
+
+// await polls until done is true or limit has passed.
+func await(limit time.Duration, done func() bool) {
+	for deadline := time.Now().Add(limit); !done() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}

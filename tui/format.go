@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+)
+
+// integer is any of the types that counts come in.
+type integer interface{ ~int | ~uint32 | ~uint64 }
+
+// count writes n with its thousands apart.
+func count[T integer](n T) string {
+	digits := strconv.FormatUint(uint64(n), 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// countOrBlank leaves zeros out of a column, so that the rest stand out.
+func countOrBlank[T integer](n T) string {
+	if n == 0 {
+		return ""
+	}
+	return count(n)
+}
+
+// number writes an identifier, such as a frame number or a LID; zero is unknown.
+func number[T integer | ~uint8 | ~uint16](n T) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatUint(uint64(n), 10)
+}
+
+func plural[T integer](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+// shortCount writes a rate in at most five characters.
+func shortCount(n float64) string {
+	unit := ""
+	for _, next := range []string{"k", "M", "G"} {
+		if n >= 999.5 {
+			n, unit = n/1000, next
+		}
+	}
+	if n < 9.95 {
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") + unit
+	}
+	return fmt.Sprintf("%.0f%s", n, unit)
+}
+
+func duration(d time.Duration) string {
+	if d == 0 {
+		return "0 s"
+	}
+	return string(dissect.AppendDuration(nil, d))
+}
+
+// timeTitles heads the time column in each format.
+var timeTitles = [...]string{
+	dissect.TimeRelative: "Time", dissect.TimeDelta: "Delta", dissect.TimeOfDay: "Local time",
+	dissect.TimeDate: "Local date and time", dissect.TimeUTC: "UTC", dissect.TimeEpoch: "Unix time",
+}
+
+func (a *app) cycleTimeFormat() {
+	a.timeFormat = (a.timeFormat + 1) % dissect.TimeFormat(len(timeTitles))
+	a.packets.list.Refit()
+	a.transactions.list.Refit()
+}
+
+// timeAbove returns the timestamp of the row above, if the time format needs it.
+func (l *frameList) timeAbove(row int) int64 {
+	if l.app.timeFormat == dissect.TimeDelta {
+		if above := l.app.frame(l.rows().At(row - 1)); above != nil {
+			return above.Timestamp
+		}
+	}
+	return 0
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func guid(value uint64) string {
+	if value == 0 {
+		return ""
+	}
+	return fmt.Sprintf("0x%016x", value)
+}

@@ -1,0 +1,283 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+// rows maps the rows of a list to frame numbers and back.
+type rows interface {
+	Len() int
+	At(row int) uint32
+	Find(frame uint32) (row int, found bool)
+}
+
+// frameList is a table whose rows are the frames that the query selects. The
+// selection fills in the background, so the cursor is tied to a frame, not a row.
+type frameList struct {
+	*widget.Table
+	app *app
+	// rowOf returns the frame that heads a frame's row.
+	rowOf func(*dissect.Frame) uint32
+	// unit names what a row is.
+	unit string
+
+	selection *store.Selection // nil until the list is shown
+	halted    bool
+	// order, if set, replaces the selection's time order.
+	order rows
+	// anchor is the frame that the cursor is on, or nearest after.
+	anchor uint32
+}
+
+func newFrameList(a *app, unit string, columns []widget.Column) *frameList {
+	l := &frameList{Table: widget.NewTable(a.theme, "", columns...), app: a, unit: unit}
+	l.Len = func() int { return l.rows().Len() }
+	l.Moved = func() {
+		row, _ := l.Cursor()
+		l.anchor = l.rows().At(row)
+		if l.order == nil {
+			a.live.paused = row < l.Len()-1
+		}
+	}
+	return l
+}
+
+// frameList returns the current view's list of frames, or nil.
+func (a *app) frameList() *frameList {
+	switch a.current {
+	case a.packets:
+		return a.packets.list
+	case a.transactions:
+		return a.transactions.list
+	}
+	return nil
+}
+
+// reset forgets the rows after the query has changed.
+func (l *frameList) reset() {
+	if l.selection != nil {
+		l.selection.Cancel()
+	}
+	l.selection, l.order, l.halted = nil, nil, false
+	l.Refit()
+}
+
+// halt cancels the scan and keeps the rows found so far.
+func (l *frameList) halt() {
+	l.selection.Cancel()
+	l.halted = true
+}
+
+func (l *frameList) rows() rows {
+	if l.order != nil {
+		return l.order
+	}
+	return l.selected()
+}
+
+func (l *frameList) selected() *store.Selection {
+	if l.selection == nil {
+		q := l.app.query
+		l.selection = l.app.capture.SelectGroups(func(frame *dissect.Frame) uint32 {
+			if !q.matches(frame) {
+				return 0
+			}
+			return l.rowOf(frame)
+		}, q.need())
+		last := l.app.status.Frames
+		await(settleLimit, func() bool { return l.tested() >= last })
+	}
+	return l.selection
+}
+
+func (l *frameList) tested() uint32 {
+	tested, _ := l.selected().Progress()
+	return tested
+}
+
+// isScanning reports whether the selection lags well behind the capture. It
+// always lags a little while that grows.
+func (l *frameList) isScanning() bool {
+	const usualLag = 100_000
+	behind := int64(l.app.status.Frames) - int64(l.tested())
+	if _, err := l.selection.Progress(); l.halted || err != nil {
+		return false
+	}
+	if l.app.status.State == store.Indexing {
+		return l.app.query.filter != nil && behind > usualLag
+	}
+	return behind > usualLag || behind > 0 && !l.app.isLive()
+}
+
+// sync puts the cursor where it belongs among the rows as they are now.
+func (l *frameList) sync() {
+	rows := l.rows()
+	if l.app.isFollowing() && l.order == nil {
+		l.anchor = rows.At(rows.Len() - 1)
+	}
+	row, _ := rows.Find(l.anchor)
+	l.Select(row)
+	switch _, err := l.selection.Progress(); {
+	case err != nil:
+		l.Empty = err.Error()
+	case l.halted:
+		l.Empty = "Nothing matched before filtering was cancelled."
+	case l.isScanning() || l.app.status.State == store.Indexing:
+		l.Empty = "Reading…"
+	case l.app.query.filter != nil:
+		l.Empty = "Nothing matches the filter. Esc goes back."
+	case l.app.isLive():
+		l.Empty = "Waiting for MADs…"
+	default:
+		l.Empty = "The capture holds no MADs."
+	}
+}
+
+// current returns the frame under the cursor, or zero.
+func (l *frameList) current() uint32 {
+	l.sync()
+	row, _ := l.Cursor()
+	return l.rows().At(row)
+}
+
+// seek moves the cursor to a frame, even one that the scan has yet to reach.
+func (l *frameList) seek(frame uint32) {
+	l.anchor, l.app.live.paused = frame, true
+}
+
+// Move implements widget.Pane. Rows may have come since the last drawing.
+func (l *frameList) Move(m widget.Motion) {
+	l.sync()
+	l.Table.Move(m)
+	if m == widget.Last {
+		l.app.live.paused = false
+	}
+}
+
+// tally describes the rows for the status bar.
+func (l *frameList) tally() string {
+	tally := plural(l.Len(), l.unit)
+	switch {
+	case l.halted:
+		return tally + " up to frame " + count(l.tested())
+	case l.order != nil:
+		return "slowest " + tally
+	case l.app.query.filter != nil:
+		return tally + " shown"
+	case l == l.app.packets.list && !l.app.query.all:
+		return ""
+	}
+	return tally
+}
+
+func (a *app) askFrame() {
+	parse := func(text string) (uint32, bool) {
+		number, err := strconv.ParseUint(strings.ReplaceAll(strings.TrimSpace(text), ",", ""), 10, 32)
+		return uint32(number), err == nil && number > 0 && uint32(number) <= a.status.Frames
+	}
+	p := a.ask("Go to frame", "", "1 to "+count(a.status.Frames), func(text string) {
+		if number, ok := parse(text); ok {
+			a.frameList().goTo(number)
+		} else if text == "q" {
+			a.askQuit()
+		}
+	})
+	p.Check = func(text string) *widget.Problem {
+		if _, ok := parse(text); ok || text == "" || text == "q" {
+			return nil
+		}
+		return &widget.Problem{Message: "Give a frame number from 1 to " + count(a.status.Frames), End: len(text)}
+	}
+}
+
+// goTo moves to a frame, and lifts whatever hides it.
+func (l *frameList) goTo(number uint32) {
+	a := l.app
+	frame := a.frame(number)
+	if frame == nil {
+		return
+	}
+	row, isMAD, hidden := l.rowOf(frame), frame.IsMAD(), l.halted || !a.query.matches(frame)
+	if _, listed := l.rows().Find(row); !listed && (hidden || l.order != nil) {
+		a.query.all = a.query.all || !isMAD
+		a.leave("")
+		a.requery()
+		a.say(fmt.Sprintf("Frame %d was hidden, so all are shown now; Esc goes back", number))
+	}
+	l.seek(row)
+}
+
+// frame returns a frame that is valid until the next call, or nil with a notice.
+func (a *app) frame(number uint32) *dissect.Frame {
+	if number == 0 {
+		return nil
+	}
+	frame, err := a.reader.Frame(number)
+	if err != nil {
+		a.warn(err.Error())
+	}
+	return frame
+}
+
+func (l *frameList) nextTrouble(step int) {
+	l.find("errors, retries or unanswered requests", step, func(frame *dissect.Frame) bool { return troubleOf(frame) != fine })
+}
+
+// errFound ends a scan early.
+var errFound = errors.New("found")
+
+// find moves to the next row, in time order and around the end, that has a
+// frame for which matches is true. matches runs in the background.
+func (l *frameList) find(what string, step int, matches func(*dissect.Frame) bool) {
+	a, from, selection := l.app, l.current(), l.selected()
+	if from == 0 {
+		return
+	}
+	l.seek(from)
+	spans := [2][2]uint32{{from + 1, store.Last}, {1, from}}
+	if step == backward {
+		spans = [2][2]uint32{{from - 1, 0}, {store.Last, from}}
+	}
+	a.startJob("Searching", func(ctx context.Context) (func(), error) {
+		reader := a.capture.NewReader()
+		for lap, span := range spans {
+			var found uint32
+			err := reader.Each(ctx, span[0], span[1], func(frame *dissect.Frame) error {
+				row := l.rowOf(frame)
+				if lap == 0 && (row == from || (row > from) != (step == forward)) || !matches(frame) {
+					return nil
+				}
+				if _, listed := selection.Find(row); !listed {
+					return nil
+				}
+				found = row
+				return errFound
+			})
+			if !errors.Is(err, errFound) && err != nil {
+				return nil, err
+			}
+			if found != 0 {
+				return func() { l.arrive(found, lap > 0) }, nil
+			}
+		}
+		return func() { a.warn("Found no " + what) }, nil
+	})
+}
+
+func (l *frameList) arrive(frame uint32, wrapped bool) {
+	if _, listed := l.rows().Find(frame); !listed {
+		l.order = nil
+	}
+	l.seek(frame)
+	if wrapped {
+		l.app.say("The search went round the end")
+	}
+}

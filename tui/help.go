@@ -1,0 +1,72 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+func (a *app) showHelp() {
+	a.overlay = widget.NewPager(a.theme, "Help", a.helpLines)
+}
+
+// helpLines lists the keys of the current view first, in two columns if they fit.
+func (a *app) helpLines(width int) []widget.Line {
+	const columnWidth = 78
+	var here, elsewhere []widget.Line
+	for _, group := range keyTable() {
+		if lines := a.groupLines(group, min(width, columnWidth)); group.scope&a.current.base().scope != 0 {
+			here = append(here, lines...)
+		} else {
+			elsewhere = append(elsewhere, lines...)
+		}
+	}
+	elsewhere = append(elsewhere, a.legendLines(min(width, columnWidth))...)
+	if width < 2*columnWidth {
+		return slices.Concat(here, elsewhere)
+	}
+	lines := make([]widget.Line, max(len(here), len(elsewhere)))
+	copy(lines, here)
+	for i, right := range elsewhere {
+		lines[i] = append(lines[i].Pad(columnWidth+1-lines[i].Width()), right...)
+	}
+	return lines
+}
+
+func (a *app) groupLines(group keyGroup, width int) []widget.Line {
+	lines := []widget.Line{widget.Styled(a.theme.Strong, group.title)}
+	for _, b := range group.bindings {
+		lines = append(lines, a.helpEntry(widget.Styled(a.theme.Accent, strings.Join(b.keyNames(), " ")), b.help, width)...)
+	}
+	return append(lines, nil)
+}
+
+func (a *app) legendLines(width int) []widget.Line {
+	lines := []widget.Line{widget.Styled(a.theme.Strong, "Signs in the margin")}
+	for _, t := range []trouble{failed, unanswered, retried} {
+		lines = append(lines, a.helpEntry(widget.Styled(a.troubleStyle(t), t.sign()), t.meaning(), width)...)
+	}
+	lines = append(lines, a.helpEntry(widget.Styled(a.theme.Accent, markSign), "Marked", width)...)
+	return append(lines, a.helpEntry(widget.Styled(a.theme.Accent, relatedSign), "In the current packet's transaction", width)...)
+}
+
+func (a *app) helpEntry(keys widget.Line, help string, width int) []widget.Line {
+	const keysWidth = 17
+	return widget.Wrap(append(widget.Plain("  "), keys...).Pad(keysWidth-keys.Width()), a.theme.Text, help, width)
+}
+
+func (a *app) showMessages() {
+	a.overlay = widget.NewPager(a.theme, "Messages", func(width int) (lines []widget.Line) {
+		if n := len(a.live.messages); n > 0 {
+			a.live.lastRead = a.live.messages[n-1]
+		}
+		for _, message := range a.messages() {
+			lines = append(lines, widget.Wrap(nil, a.theme.Text, message, width)...)
+		}
+		if lines == nil {
+			return []widget.Line{widget.Styled(a.theme.Faint, "There are no messages.")}
+		}
+		return lines
+	})
+}

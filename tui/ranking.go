@@ -1,0 +1,74 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/store"
+)
+
+// ranking is exchanges in order of latency, slowest first.
+type ranking []ranked
+
+// ranked is one row of a ranking.
+type ranked struct {
+	latency time.Duration
+	first   uint32
+}
+
+// rankingSize bounds the memory that sorting takes.
+const rankingSize = 100_000
+
+// slowest ranks the answered exchanges of a selection, up to the frame last.
+func slowest(ctx context.Context, capture *store.Store, selection *store.Selection, last uint32) (ranking, error) {
+	for tested, err := selection.Progress(); tested < last && err == nil && ctx.Err() == nil; tested, err = selection.Progress() {
+		time.Sleep(settleLimit)
+	}
+	var r ranking
+	floor := time.Duration(-1)
+	err := capture.NewReader().Each(ctx, 1, last, func(frame *dissect.Frame) error {
+		first := exchangeOf(frame)
+		if !endsFirstWait(frame) || frame.Facts.Latency <= floor {
+			return nil
+		}
+		if _, listed := selection.Find(first); listed {
+			r = append(r, ranked{frame.Facts.Latency, first})
+		}
+		if len(r) == 2*rankingSize {
+			r = r.trimmed()
+			floor = r[len(r)-1].latency
+		}
+		return nil
+	})
+	return r.trimmed(), err
+}
+
+// endsFirstWait reports whether a frame is the response that gives its exchange a latency.
+func endsFirstWait(frame *dissect.Frame) bool {
+	facts := frame.Facts
+	return facts.Flags&(dissect.HasLatency|dissect.Duplicate) == dissect.HasLatency &&
+		facts.RequestIn != 0 && facts.Transaction == exchangeOf(frame)
+}
+
+func (r ranking) trimmed() ranking {
+	slices.SortFunc(r, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.latency, a.latency), cmp.Compare(a.first, b.first)) })
+	r = slices.Compact(r)
+	return r[:min(len(r), rankingSize)]
+}
+
+func (r ranking) Len() int { return len(r) }
+
+func (r ranking) At(row int) uint32 {
+	if row < 0 || row >= len(r) {
+		return 0
+	}
+	return r[row].first
+}
+
+func (r ranking) Find(first uint32) (int, bool) {
+	row := slices.IndexFunc(r, func(entry ranked) bool { return entry.first == first })
+	return max(row, 0), row >= 0
+}

@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/internal/text"
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+// saving is a save that the user is setting up.
+type saving struct {
+	what store.Copy
+	// thenQuit makes the save wait for a live source's last packets.
+	thenQuit bool
+}
+
+func (a *app) askSave() {
+	answers := []answer{{"a", "all", func() { a.askPath(saving{}, "") }}}
+	if a.query.filter != nil {
+		what := store.Copy{Keep: a.query.matches, Filter: a.query.text}
+		answers = append(answers, answer{"f", "filtered", func() { a.askPath(saving{what: what}, "") }})
+	}
+	if marks := slices.Clone(a.packets.marks); len(marks) > 0 {
+		what := store.Copy{Filter: "marked packets", Keep: func(frame *dissect.Frame) bool {
+			_, marked := slices.BinarySearch(marks, frame.Number)
+			return marked
+		}}
+		answers = append(answers, answer{"m", "marked", func() { a.askPath(saving{what: what}, "") }})
+	}
+	if len(answers) == 1 {
+		answers[0].run()
+		return
+	}
+	a.choose("Save which packets?", answers...)
+}
+
+func (a *app) askPath(s saving, typed string) {
+	fallback := time.Now().Format("madcap-20060102-150405.pcapng")
+	p := a.ask("Save as", typed, fallback, func(typed string) {
+		if isBlank(typed) {
+			typed = fallback
+		}
+		path := expandHome(typed)
+		if err := a.capture.CheckOutput(path); err != nil {
+			a.askPath(s, typed)
+			a.warn(err.Error())
+		} else if _, err := os.Stat(path); err == nil {
+			a.choose(text.Terminal(typed)+" exists.",
+				answer{"y", "replace it", func() { a.save(s, path) }}, answer{"n", "another name", func() { a.askPath(s, typed) }})
+		} else {
+			a.save(s, path)
+		}
+	})
+	p.Complete = completePath
+}
+
+func (a *app) save(s saving, path string) {
+	a.startJob("Saving", func(ctx context.Context) (func(), error) {
+		if s.thenQuit {
+			drain(a.capture, a.options.Live)
+		}
+		await(time.Duration(1<<62), func() bool { return ctx.Err() != nil || a.capture.Status().State != store.Indexing })
+		last := a.capture.Status().Frames
+		written, err := a.capture.Save(ctx, path, s.what)
+		return func() {
+			if s.what.Keep == nil {
+				a.live.saved = last
+			}
+			a.say(fmt.Sprintf("Saved %s to %s", plural(written, "packet"), text.Terminal(path)))
+			if s.thenQuit {
+				a.quit()
+			}
+		}, err
+	}).precious = true
+}
+
+// askQuit quits at once unless packets would be lost.
+func (a *app) askQuit() {
+	a.poll()
+	kept := a.options.Live != nil && a.options.Live.Output != ""
+	switch {
+	case a.job != nil && a.job.precious:
+		a.choose("A save is not finished.", answer{"y", "quit anyway", a.quit})
+	case a.isStream() && !kept && a.status.Frames > a.live.saved:
+		a.choose("Save the capture before quitting?",
+			answer{"y", "save", func() { a.askPath(saving{thenQuit: true}, "") }}, answer{"n", "discard", a.quit})
+	default:
+		a.quit()
+	}
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+func completePath(typed string, cursor int) widget.Completion {
+	dir, prefix := filepath.Split(typed[:cursor])
+	completion := widget.Completion{Start: len(dir), End: cursor}
+	entries, _ := os.ReadDir(expandHome(dir + "."))
+	for _, entry := range entries {
+		name := entry.Name()
+		if !strings.HasPrefix(name, prefix) || prefix == "" && name[0] == '.' || text.Terminal(name) != name {
+			continue
+		}
+		if entry.IsDir() {
+			name += string(filepath.Separator)
+		}
+		completion.Candidates = append(completion.Candidates, widget.Candidate{Text: name})
+	}
+	return completion
+}

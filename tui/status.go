@@ -1,0 +1,195 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+// liveState is what the status bar knows of a growing capture.
+type liveState struct {
+	// seen says that the capture has been live, and paused that the user has
+	// stopped following it.
+	seen, paused bool
+	// saved is the last frame that the user has saved a whole copy up to.
+	saved uint32
+	// rate is in MADs a second, measured since the count was at counted.
+	rate    float64
+	counted int
+	since   time.Time
+	// messages are from the source, and lastRead the latest that the user has seen.
+	messages []string
+	lastRead string
+}
+
+// progress sums up background work. The screen is redrawn only when it changes.
+type progress struct {
+	state          store.State
+	frames, tested uint32
+	rows           int
+	rate           float64
+	messages       int
+}
+
+func (a *app) progress() progress {
+	p := progress{state: a.status.State, frames: a.status.Frames, rate: a.live.rate, messages: len(a.messages())}
+	if list := a.frameList(); list != nil {
+		p.tested, p.rows = list.tested(), list.Len()
+	}
+	return p
+}
+
+// poll reads the state of the capture.
+func (a *app) poll() {
+	a.status = a.capture.Status()
+	live := &a.live
+	live.seen = live.seen || a.isLive()
+	if elapsed := time.Since(live.since); elapsed >= time.Second {
+		live.rate = 0
+		if a.isLive() && !live.since.IsZero() {
+			live.rate = float64(a.status.MADs-live.counted) / elapsed.Seconds()
+		}
+		live.counted, live.since = a.status.MADs, time.Now()
+	}
+	if stream := a.options.Live; stream != nil && stream.Messages != nil {
+		live.messages = stream.Messages()
+	}
+}
+
+func (a *app) isLive() bool { return a.status.State == store.Following }
+
+// isStream reports whether some input is not a file, and so cannot be read again.
+func (a *app) isStream() bool { return a.status.BytesTotal == 0 }
+
+// isFollowing reports whether lists should keep to their last row. They do so
+// to the very end of a capture that was live.
+func (a *app) isFollowing() bool { return a.live.seen && !a.live.paused }
+
+func (a *app) toggleFollow() {
+	if !a.isLive() {
+		a.say("The capture is not growing, so there is nothing to pause")
+		return
+	}
+	a.live.paused = !a.live.paused
+}
+
+func (a *app) stopCapture() {
+	if stream := a.options.Live; stream == nil || stream.Stop == nil || !a.isLive() {
+		a.say("No capture that madview started is running")
+		return
+	}
+	a.options.Live.Stop()
+}
+
+// messages returns all that the source and the store have had to say.
+func (a *app) messages() []string {
+	return slices.Concat(a.live.messages, a.status.Warnings, a.failure())
+}
+
+func (a *app) failure() []string {
+	if a.status.Err == nil {
+		return nil
+	}
+	return strings.Split(a.status.Err.Error(), "\n")
+}
+
+// failureLines keeps an input's error, or else the latest warning, on screen.
+func (a *app) failureLines(width int) []widget.Line {
+	const most = 3
+	badge, style, message := widget.Styled(a.theme.Alarm, " Error "), a.theme.Error, strings.Join(a.failure(), " ")
+	if message == "" {
+		badge, style, message = widget.Styled(a.theme.Caution, " Warning "), a.theme.Warning, a.latestWarning()
+	}
+	if message == "" {
+		return nil
+	}
+	lines := widget.Wrap(badge.Pad(1), style, message, width-1)
+	if len(lines) > most {
+		lines[most-1] = widget.Styled(a.theme.Faint, " Press ! to read the rest")
+	}
+	return lines[:min(len(lines), most)]
+}
+
+// latestWarning leaves out the source's warnings once the user has read them.
+func (a *app) latestWarning() string {
+	if n := len(a.status.Warnings); n > 0 {
+		return a.status.Warnings[n-1]
+	}
+	for _, message := range slices.Backward(a.live.messages) {
+		if message == a.live.lastRead {
+			break
+		}
+		if _, warning, ok := strings.Cut(message, "warning: "); ok {
+			return warning
+		}
+	}
+	return ""
+}
+
+func (a *app) drawStatus(area widget.Rect) {
+	badge, headline := a.findings.headline()
+	showFindings := a.whenIdle(func(a *app) { a.show(a.findings) })
+	a.printRight(&area, badge, showFindings)
+	a.print(&area, a.activity(), nil)
+	a.print(&area, a.counts(), nil)
+	const gap, leastWorthShowing = 4, 16
+	if room := area.Width - gap; room >= leastWorthShowing && a.current != a.findings {
+		a.printRight(&area, headline.Clip(room).Pad(1), showFindings)
+	}
+}
+
+// activity says what is going on, the most pressing thing first.
+func (a *app) activity() widget.Line {
+	var line widget.Line
+	switch {
+	case a.isLive() && a.live.paused:
+		line = widget.Styled(a.theme.Caution, " PAUSED ")
+	case a.isLive():
+		line = widget.Styled(a.theme.Cursor.Bold(true), " LIVE ")
+	case a.status.State == store.Indexing:
+		line = a.meter("Indexing", float64(a.status.BytesRead)/float64(max(a.status.BytesTotal, 1)))
+	case a.isStream():
+		line = widget.Styled(a.theme.Parked, " ENDED ")
+	}
+	list := a.frameList()
+	switch {
+	case a.job != nil:
+		line = line.Add(a.theme.Accent, " "+a.job.label+"…")
+	case list != nil && list.isScanning():
+		line = a.meter("Filtering", float64(list.tested())/float64(a.status.Frames))
+	}
+	return line
+}
+
+func (a *app) meter(label string, done float64) widget.Line {
+	const width = 10
+	filled := min(int(done*width), width)
+	return widget.Plain(" "+label+" ").Add(a.theme.Accent, strings.Repeat("█", filled)).
+		Add(a.theme.Faint, strings.Repeat("·", width-filled)).Add(a.theme.Text, fmt.Sprintf(" %2.0f%% ", min(100*done, 99)))
+}
+
+func (a *app) counts() widget.Line {
+	line := widget.Plain(" " + plural(a.status.MADs, "MAD"))
+	add := func(part widget.Line) { line = append(line.Add(a.theme.Faint, " · "), part...) }
+	if a.isLive() {
+		add(widget.Plain(shortCount(a.live.rate) + "/s"))
+	}
+	if dropped := count(a.status.Drops) + " dropped"; a.status.Drops > 0 {
+		add(widget.Styled(a.theme.Error, dropped))
+	} else if a.isLive() {
+		add(widget.Plain(dropped))
+	}
+	if list := a.frameList(); list != nil {
+		if tally := list.tally(); tally != "" {
+			add(widget.Plain(tally))
+		}
+	}
+	if marks := len(a.packets.marks); marks > 0 {
+		add(widget.Plain(count(marks) + " marked"))
+	}
+	return line
+}

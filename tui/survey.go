@@ -1,0 +1,58 @@
+package tui
+
+import (
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/analyze/diagnose"
+	"github.com/madcap-ib/madcap/internal/store"
+)
+
+// survey is the analysis of the capture at one moment. The views read it
+// without holding up the store.
+type survey struct {
+	findings   []diagnose.Finding
+	fabric     *analyze.Fabric
+	statistics *analyze.Statistics
+	// frames and state identify the moment.
+	frames uint32
+	state  store.State
+}
+
+// keepSurveying takes a survey whenever the capture has changed, spending at
+// most a twentieth of the time on it.
+func (a *app) keepSurveying() {
+	const restFactor, glance, shortestRest = 20, 20 * time.Millisecond, 500 * time.Millisecond
+	var last survey
+	var due time.Time
+	for {
+		status := a.capture.Status()
+		if last.fabric == nil || status.State != last.state || status.Frames != last.frames && time.Now().After(due) {
+			start := time.Now()
+			next := takeSurvey(a.capture, status)
+			last, due = next, time.Now().Add(max(shortestRest, restFactor*time.Since(start)))
+			a.post(func() { a.adopt(next) })
+		}
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-time.After(glance):
+		}
+	}
+}
+
+func takeSurvey(capture *store.Store, status store.Status) survey {
+	s := survey{findings: capture.Findings(), frames: status.Frames, state: status.State}
+	capture.Inspect(func(analyzer *analyze.Analyzer) {
+		s.fabric, s.statistics = analyzer.Fabric().Snapshot(), analyzer.Statistics()
+	})
+	return s
+}
+
+func (a *app) adopt(next survey) {
+	a.poll()
+	a.survey = next
+	a.findings.update(next.findings)
+	a.fabric.update(next)
+	a.statistics.update(next.statistics)
+}

@@ -1,0 +1,160 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/tui/internal/widget"
+)
+
+// transactionsView has a row for each exchange, which is a transaction or a
+// whole CM connection, and draws the current one as a ladder.
+type transactionsView struct {
+	tab
+	app    *app
+	list   *frameList
+	ladder *widget.Ladder
+	// members are the frames on the ladder.
+	members []uint32
+}
+
+const latencyColumn = 6
+
+func newTransactionsView(a *app) *transactionsView {
+	v := &transactionsView{app: a, ladder: widget.NewLadder(a.theme, "Exchange")}
+	v.list = newFrameList(a, "transaction", []widget.Column{
+		{}, {Title: "No.", Right: true}, {Title: "Time", Right: true, From: 100},
+		{Title: "Requester", Share: 17}, {Title: "Responder", Share: 19}, {Title: "Request", Share: 30},
+		latencyColumn: {Title: "Latency", Right: true}, {Title: "Result"},
+	})
+	v.list.rowOf, v.list.Cells = exchangeOf, v.cells
+	v.list.HeaderClicked = func(column int) {
+		if (column == latencyColumn) == (v.list.order == nil) {
+			v.toggleOrder()
+		}
+	}
+	v.ladder.Len, v.ladder.Rung = func() int { return len(v.members) }, v.rung
+	v.tab = tab{name: "Transactions", scope: inTransactions, panes: []widget.Pane{v.list, v.ladder}}
+	return v
+}
+
+// exchangeOf returns the first frame of the exchange that a frame is part of.
+func exchangeOf(frame *dissect.Frame) uint32 {
+	return cmp.Or(frame.Facts.Connection, frame.Facts.Transaction, frame.Number)
+}
+
+// membersOf returns the frames of the exchange that a frame is part of.
+func (a *app) membersOf(number uint32) []uint32 {
+	switch frame := a.frame(number); {
+	case frame == nil:
+		return nil
+	case frame.Facts.Connection != 0:
+		return a.capture.Connection(frame.Facts.Connection)
+	case frame.Facts.Transaction != 0:
+		return a.capture.Transaction(frame.Facts.Transaction)
+	}
+	return []uint32{number}
+}
+
+func (v *transactionsView) cells(row int) []widget.Line {
+	a, first := v.app, v.list.rows().At(row)
+	result, above := a.outcomeOf(first), v.list.timeAbove(row)
+	frame := a.frame(first)
+	if frame == nil {
+		return nil
+	}
+	style := a.troubleStyle(result.trouble)
+	cell := func(text []byte) widget.Line { return widget.Styled(style, string(text)) }
+	return []widget.Line{
+		widget.Styled(style, " "+result.trouble.sign()), widget.Styled(style, number(first)),
+		widget.Styled(a.theme.Faint, string(a.timeFormat.Append(nil, frame, above))),
+		cell(frame.AppendSource(nil)), cell(frame.AppendDestination(nil)), cell(frame.AppendMessage(nil)),
+		widget.Styled(style, result.latency), widget.Styled(style, result.String()),
+	}
+}
+
+func (v *transactionsView) rung(row int) widget.Rung {
+	a, first := v.app, v.app.frame(v.members[0])
+	if first == nil {
+		return widget.Rung{}
+	}
+	start, origin := first.Timestamp, directionOf(first)
+	frame := a.frame(v.members[row])
+	if frame == nil {
+		return widget.Rung{}
+	}
+	rung := widget.Rung{
+		Margin: fmt.Sprintf("%d %9s", frame.Number, "+"+duration(time.Duration(frame.Timestamp-start))),
+		Label:  string(frame.AppendMessage(nil)), Style: a.toneStyle(frame.Tone()),
+		Back: origin.isAnsweredBy(frame), Lost: frame.Facts.Flags&dissect.Unanswered != 0 || isEvent(frame),
+	}
+	rung.Note = strings.TrimSpace(strings.TrimPrefix(string(frame.AppendInfo(nil)), rung.Label))
+	return rung
+}
+
+func (v *transactionsView) layout(area widget.Rect) {
+	first := v.list.current()
+	if len(v.members) == 0 || v.members[0] != first {
+		v.ladder.Move(widget.First)
+	}
+	v.members = v.app.membersOf(first)
+	if frame := v.app.frame(first); frame != nil {
+		v.ladder.Ends = [2]string{string(frame.AppendSource(nil)), string(frame.AppendDestination(nil))}
+		v.ladder.Title = "Transaction"
+		if frame.Facts.Connection != 0 {
+			v.ladder.Title = "Connection"
+		}
+		v.ladder.Title += fmt.Sprintf(" %d · %s", first, plural(len(v.members), "frame"))
+	}
+	v.list.Columns[2].Title, v.list.Columns[latencyColumn].Title = timeTitles[v.app.timeFormat], "Latency"
+	if v.list.order != nil {
+		v.list.Columns[latencyColumn].Title = "▼Latency"
+	}
+	// The ladder takes what a short list leaves.
+	list, ladder := area.CutTop(min(area.Height*3/5, max(v.list.Len()+2, 3)))
+	list.Place(v.list)
+	ladder.Place(v.ladder)
+}
+
+func (v *transactionsView) enter() {
+	if row, ok := v.ladder.Cursor(); ok {
+		v.app.follow(v.members[row])
+	}
+}
+
+// follow shows only the exchange that a frame is part of.
+func (a *app) follow(number uint32) {
+	switch frame := a.frame(number); {
+	case frame == nil:
+	case frame.Facts.Connection != 0:
+		a.visit(fmt.Sprint("cm.connection == ", frame.Facts.Connection), number)
+	case frame.Facts.Transaction != 0:
+		a.visit(fmt.Sprint("mad.transaction == ", frame.Facts.Transaction), number)
+	default:
+		a.visit(fmt.Sprint("frame.number == ", number), number)
+	}
+}
+
+func (v *transactionsView) toggleOrder() {
+	a, list := v.app, v.list
+	if list.order != nil {
+		list.order = nil
+		return
+	}
+	selection, last := list.selected(), a.status.Frames
+	a.startJob("Sorting", func(ctx context.Context) (func(), error) {
+		ranked, err := slowest(ctx, a.capture, selection, last)
+		return func() {
+			if len(ranked) == 0 {
+				a.warn("None of these transactions was answered, so none has a latency")
+				return
+			}
+			list.order = ranked
+			list.seek(ranked.At(0))
+		}, err
+	})
+}

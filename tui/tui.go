@@ -1,0 +1,123 @@
+// Package tui is madview's terminal interface: packets, transactions, findings,
+// the fabric and statistics of a capture, which may still be growing.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gdamore/tcell/v2"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/filter"
+	"github.com/madcap-ib/madcap/internal/store"
+)
+
+// Options says what Run shows. It needs Files or Live.
+type Options struct {
+	// Files are shown as one capture, in time order. A lone file is followed
+	// as it grows.
+	Files []string
+	// Live is a capture that arrives as a stream.
+	Live *Stream
+
+	// Filter is the display filter to start with.
+	Filter string
+	// All also lists packets that are not MADs.
+	All bool
+	// ShowKeys reveals M_Keys and other secrets, which are masked otherwise.
+	ShowKeys bool
+	// NodeNameMap and Topology are paths of files that name and place nodes, in
+	// the formats of infiniband-diags and ibnetdiscover.
+	NodeNameMap, Topology string
+	// SpoolLimit caps the temporary copy of a stream or a compressed file, in
+	// bytes. Zero chooses a default.
+	SpoolLimit int64
+	// HistoryFile, if set, keeps the filter history from one run to the next.
+	HistoryFile string
+
+	// Screen, if set, is used instead of the terminal. Run initialises and
+	// finalises it.
+	Screen tcell.Screen
+}
+
+// Stream is a live capture in pcapng or pcap form.
+type Stream struct {
+	// Name is shown on the screen.
+	Name string
+	// Reader yields the capture. An error other than io.EOF is shown beside
+	// the packets that came before it.
+	Reader io.Reader
+	// Output, if set, is a file that receives the whole stream. Without one,
+	// quitting offers to save the packets.
+	Output string
+	// Stop, if set, asks the source to end the stream, and must not block. Run
+	// calls it on the way out and briefly waits for the last packets.
+	Stop func()
+	// Messages, if set, returns what the source has had to say, a line each.
+	Messages func() []string
+}
+
+// Run shows a capture until the user quits or ctx ends, and leaves the terminal
+// as it found it. If an input failed meanwhile, Run returns that error.
+func Run(ctx context.Context, options Options) (err error) {
+	if _, err := compileFilter(options.Filter); err != nil {
+		return err
+	}
+	capture, err := open(options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, capture.Close()) }()
+	capture.Follow()
+
+	screen := options.Screen
+	if screen == nil {
+		screen, err = tcell.NewScreen()
+	}
+	if err == nil {
+		err = screen.Init()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the terminal: %w; check TERM, or run 'madview print'", err)
+	}
+	err = newApp(options, capture, screen).run(ctx)
+	drain(capture, options.Live)
+	return errors.Join(err, capture.Status().Err)
+}
+
+func open(options Options) (*store.Store, error) {
+	var inputs []store.Input
+	for _, path := range options.Files {
+		inputs = append(inputs, store.Input{Name: path})
+	}
+	if live := options.Live; live != nil {
+		inputs = append(inputs, store.Input{Name: live.Name, Reader: live.Reader, Keep: live.Output})
+	}
+	if len(inputs) == 0 {
+		return nil, errors.New("nothing to show: give files or a live stream")
+	}
+	return store.Open(store.Options{
+		Inputs: inputs, Need: dissect.NeedLookahead, Statistics: true, Diagnose: true,
+		NodeNameMap: options.NodeNameMap, Topology: options.Topology, SpoolLimit: options.SpoolLimit,
+	})
+}
+
+// drain stops a live source and waits for what it still had to send.
+func drain(capture *store.Store, live *Stream) {
+	if live == nil || live.Stop == nil {
+		return
+	}
+	live.Stop()
+	await(drainLimit, func() bool { return capture.Status().State == store.Ended })
+}
+
+// compileFilter returns nil for a blank filter.
+func compileFilter(text string) (*filter.Filter, error) {
+	if isBlank(text) {
+		return nil, nil
+	}
+	return filter.Compile(text)
+}
