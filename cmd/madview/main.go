@@ -20,5 +20,7 @@ func newCommandTree() *cobra.Command {
 	root.AddCommand(newFieldsCommand())
 	root.AddCommand(newStatsCommand())
 	root.AddCommand(newTopologyCommand())
+	root.AddCommand(newExportCommand())
+	root.AddCommand(newWiresharkCommand())
 	return root
 }

@@ -13,15 +13,15 @@ import (
 // Start runs madcap with arguments that say what to capture, and returns once
 // it captures. Any password, for sudo or ssh, has been asked for by then.
 func Start(ctx context.Context, arguments []string) (*Capture, error) {
-	madcap, err := find()
+	madcap, err := Find()
 	if err != nil {
 		return nil, err
 	}
 	return start(ctx, madcap, arguments, os.Geteuid() > 0, startUnder)
 }
 
-// find prefers the madcap that was installed with this program.
-func find() (string, error) {
+// Find returns the path of madcap. It prefers the madcap that was installed with this program.
+func Find() (string, error) {
 	if self, err := os.Executable(); err == nil {
 		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "madcap")); err == nil {
 			return path, nil

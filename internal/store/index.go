@@ -21,6 +21,7 @@ const (
 type entry struct {
 	facts                 dissect.Facts
 	offset                int64
+	previousTimestamp     int64
 	input                 uint32
 	previousInTransaction uint32
 	previousInConnection  uint32
@@ -56,7 +57,7 @@ type index struct {
 
 // add records the next frame.
 func (x *index) add(frame *dissect.Frame, input int) {
-	added := entry{facts: frame.Facts, offset: frame.Offset, input: uint32(input)}
+	added := entry{facts: frame.Facts, offset: frame.Offset, previousTimestamp: frame.Previous, input: uint32(input)}
 	if first := frame.Facts.Transaction; first != 0 {
 		added.previousInTransaction = x.link(first, frame.Number, transactionRing)
 	}

@@ -116,6 +116,7 @@ func (r *Reader) load(number uint32) error {
 		return in.named(fmt.Errorf("cannot read frame %d again; was the file changed? %w", number, err))
 	}
 	in.place(&r.frame, number)
+	r.frame.Start, r.frame.Previous = s.status.FirstTimestamp, found.previousTimestamp
 	r.frame.Facts, r.frame.Names = found.facts, s.analyzer.Fabric()
 	return nil
 }

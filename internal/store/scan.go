@@ -118,8 +118,9 @@ func (in *input) place(frame *dissect.Frame, number uint32) {
 func (s *Store) take(frame *dissect.Frame, in *input) {
 	status := &s.status
 	if status.Packets == 0 {
-		status.FirstTimestamp = frame.Timestamp
+		status.FirstTimestamp, status.LastTimestamp = frame.Timestamp, frame.Timestamp
 	}
+	frame.Start, frame.Previous = status.FirstTimestamp, status.LastTimestamp
 	status.Frames, status.LastTimestamp = frame.Number, frame.Timestamp
 	status.Packets++
 	status.Drops += frame.Drops
@@ -128,6 +129,8 @@ func (s *Store) take(frame *dissect.Frame, in *input) {
 	}
 	if s.analyzer != nil {
 		s.analyzer.Observe(frame)
+	} else {
+		s.transfers.Observe(frame)
 	}
 	if s.indexed() {
 		s.index.add(frame, in.position)

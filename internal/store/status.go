@@ -70,6 +70,9 @@ func (s *Store) warnings(failed bool) []string {
 				in.Name, format, capmeta.Format))
 		}
 	}
+	if s.analyzer != nil && s.analyzer.Evictions().Total() > 0 {
+		warnings = append(warnings, fmt.Sprintf("to bound its memory, analysis left out %v; split the capture to see it all", s.analyzer.Evictions()))
+	}
 	if s.status.MADs == 0 && !failed {
 		warnings = append(warnings, s.describeLackOfMADs())
 	}

@@ -10,6 +10,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
@@ -51,6 +52,8 @@ type Store struct {
 	interfaces []pcapng.Interface
 	analyzer   *analyze.Analyzer
 	diagnosis  *diagnose.Diagnoser
+	// transfers stands in for the analyzer, since even wire fields need whole tables.
+	transfers analyze.Reassembler
 	index      index
 	status     Status
 	// passes is how many times a scan goes over the frames, for progress.
@@ -98,6 +101,14 @@ func (s *Store) open() error {
 		s.status.State = Following
 	}
 	return s.startAnalysis()
+}
+
+// Derive opens a rewritten form of the captures with the same options, and no
+// limit on its spool.
+func (s *Store) Derive(rewritten Input) (*Store, error) {
+	options := s.options
+	options.Inputs, options.SpoolLimit, options.Progress = []Input{rewritten}, math.MaxInt64, nil
+	return Open(options)
 }
 
 // Close stops all background work and frees the files.

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/filter"
+	"github.com/madcap-ib/madcap/internal/store"
+	"github.com/madcap-ib/madcap/internal/wireshark"
+)
+
+// exportFlags are the options of madview export.
+type exportFlags struct {
+	input           inputFlags
+	export          wireshark.Export
+	output, format  string
+	all, noComments bool
+}
+
+func newExportCommand() *cobra.Command {
+	var f exportFlags
+	command := &cobra.Command{
+		Use:   "export FILE... -w OUT",
+		Short: "Write captures as one file for Wireshark, with names and findings in comments",
+		Example: `  madview export node*.pcapng -w cluster.pcapng
+  madview export night.pcapng -Y 'mad.status != 0' --transactions -w errors.pcapng
+  madview export night.pcapng --redact -w for-vendor.pcapng`,
+		Args: needCaptures,
+		RunE: f.run,
+	}
+	f.input.register(command)
+	flags := command.Flags()
+	flags.StringVarP(&f.output, "write", "w", "", "write to `FILE`, or - for standard output")
+	flags.StringVarP(&f.export.Filter, "filter", "Y", "", "keep only the MADs that match `FILTER`")
+	flags.BoolVar(&f.export.WholeTransactions, "transactions", false, "with -Y, keep the whole transaction or connection of each match")
+	flags.BoolVar(&f.all, "all", false, "with -Y, also test packets that are not MADs")
+	flags.BoolVar(&f.export.Redact, "redact", false, "replace keys, zero undecoded bytes, and drop host and process names")
+	flags.StringVar(&f.format, "format", string(wireshark.Pcapng), "write `FORMAT`: pcapng, or pcap as ibdump would")
+	flags.BoolVar(&f.noComments, "no-comments", false, "add no comments")
+	return command
+}
+
+func (f *exportFlags) run(command *cobra.Command, paths []string) error {
+	if err := f.resolve(command.OutOrStdout()); err != nil {
+		return cli.Usage(err)
+	}
+	options := store.Options{Need: dissect.NeedLookahead, Diagnose: true}
+	return f.input.read(command, paths, options, func(captures *store.Store) error {
+		result, err := f.write(command.Context(), command.OutOrStdout(), captures)
+		if err == nil {
+			command.PrintErrln(f.export.Describe(result))
+		}
+		return err
+	})
+}
+
+func (f *exportFlags) resolve(stdout io.Writer) error {
+	f.export.Format, f.export.Comments = wireshark.Format(f.format), !f.noComments
+	switch {
+	case f.output == "":
+		return cli.Usagef("say where to write with -w FILE")
+	case f.output == "-" && cli.IsTerminal(stdout):
+		return cli.Usagef("a capture is binary and will not be written to a terminal; use -w FILE or a pipe")
+	case f.export.Format != wireshark.Pcapng && f.export.Format != wireshark.Pcap:
+		return cli.Usagef("--format %q is unknown; use pcapng or pcap", f.format)
+	case f.export.Filter == "":
+		return nil
+	}
+	compiled, err := filter.Compile(f.export.Filter)
+	f.export.Match = func(frame *dissect.Frame) bool { return (f.all || frame.IsMAD()) && compiled.Match(frame) }
+	return err
+}
+
+func (f *exportFlags) write(ctx context.Context, stdout io.Writer, captures *store.Store) (result wireshark.Result, err error) {
+	if f.output == "-" {
+		return f.export.Write(ctx, stdout, captures)
+	}
+	if err := captures.CheckOutput(f.output); err != nil {
+		return result, err
+	}
+	if err := captures.Analyze(); err != nil {
+		return result, err
+	}
+	// From here on an interrupt must remove the partial file.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err = captures.WriteFile(f.output, func(w io.Writer) error {
+		result, err = f.export.Write(ctx, w, captures)
+		return err
+	})
+	return result, err
+}

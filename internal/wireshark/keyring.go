@@ -1,0 +1,106 @@
+package wireshark
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"slices"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
+)
+
+// maxSplitKeys bounds memory. Past it a split key is still replaced, but no
+// longer equals its other occurrences.
+const maxSplitKeys = 1 << 18
+
+var segmentNumber = field.RMPP.Field("SegmentNumber")
+
+// keyring replaces keys so that equal ones stay equal and zero stays zero. A
+// stand-in is a keyed hash under a secret that is never written down, so
+// guessing a key cannot confirm it.
+type keyring struct {
+	hash hash.Hash
+	sum  []byte
+	// split holds the keys that straddle two RMPP segments.
+	split map[seam][]byte
+}
+
+// seam identifies the boundary after one segment of a transfer.
+type seam struct {
+	transaction, segment uint32
+}
+
+func newKeyring() *keyring {
+	return &keyring{hash: hmac.New(sha256.New, []byte(rand.Text())), split: map[seam][]byte{}}
+}
+
+// collectHalves puts split keys together, ahead of replacing either half.
+func (k *keyring) collectHalves(frame *dissect.Frame) error {
+	if !frame.IsMAD() || !field.ClassOf(frame.Class()).RMPP {
+		return nil
+	}
+	for span := range frame.Spans(dissect.InFrame) {
+		at, offset, isSplit := seamOf(frame, span)
+		if !isSplit {
+			continue
+		}
+		start, end := span.Bytes()
+		if half := frame.Data[start:end]; !isZero(half) {
+			if k.split[at] == nil && len(k.split) < maxSplitKeys {
+				k.split[at] = make([]byte, span.Field.Width/8)
+			}
+			if whole := k.split[at]; len(whole) == span.Field.Width/8 {
+				copy(whole[offset:], half)
+			}
+		}
+	}
+	return nil
+}
+
+// seamOf reports whether span is part of a key, and at which byte of the key it starts.
+func seamOf(frame *dissect.Frame, span dissect.Span) (at seam, offset int, isSplit bool) {
+	const rmppHeaderAt = 24
+	if !span.Field.Secret || span.Bits == span.Field.Width || frame.Captured < ibwire.MADSize {
+		return seam{}, 0, false
+	}
+	at = seam{frame.Facts.Transaction, uint32(segmentNumber.Uint(frame.MAD[rmppHeaderAt:], 0))}
+	if _, end := span.Bytes(); end < frame.Offsets.MAD+ibwire.MADSize {
+		at.segment--
+		offset = (span.Field.Width - span.Bits) / 8
+	}
+	return at, offset, true
+}
+
+// replace overwrites part, which holds span, and reports whether it held a key.
+func (k *keyring) replace(part []byte, frame *dissect.Frame, span dissect.Span) bool {
+	key, offset := part, 0
+	if at, within, isSplit := seamOf(frame, span); isSplit && len(k.split[at]) == span.Field.Width/8 {
+		key, offset = k.split[at], within
+	}
+	if isZero(key) {
+		return false
+	}
+	copy(part, k.standIn(key)[offset:])
+	return true
+}
+
+func (k *keyring) standIn(key []byte) []byte {
+	for attempt := uint32(0); ; attempt++ {
+		k.hash.Reset()
+		k.hash.Write(binary.BigEndian.AppendUint32(k.sum[:0], attempt))
+		k.hash.Write(key)
+		k.sum = k.hash.Sum(k.sum[:0])
+		if standIn := k.sum[:len(key)]; !isZero(standIn) && !bytes.Equal(standIn, key) {
+			return standIn
+		}
+	}
+}
+
+func isZero(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
+}
