@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -133,12 +134,14 @@ func (d *detail) highlight() {
 	if d.number != 0 {
 		d.tree.Title = strings.TrimSuffix("Frame "+number(d.number)+" · "+node.Field, " · ")
 	}
-	if d.shown == dissect.InReassembled {
-		d.hex.Title = "Reassembled bytes"
+	if start, end := node.Range.Bytes(); end > start {
+		size := plural(end-start, "byte")
+		if node.Range.Bits != 8*(end-start) {
+			size = plural(node.Range.Bits, "bit")
+		}
+		d.hex.Title = fmt.Sprintf("%s at 0x%04x", size, start)
 	}
-	if at := node.Range; at.Bits%8 != 0 || at.Bit%8 != 0 {
-		d.hex.Title += " · " + plural(at.Bits, "bit")
-	} else if at.Bits > 0 {
-		d.hex.Title += " · " + plural(at.Bits/8, "byte")
+	if d.shown == dissect.InReassembled {
+		d.hex.Title = "Reassembled · " + d.hex.Title
 	}
 }

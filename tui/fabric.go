@@ -50,6 +50,7 @@ func newFabricView(a *app) *fabricView {
 		widget.Column{}, widget.Column{Title: "Port", Right: true}, widget.Column{Title: "State"},
 		widget.Column{Title: "Rate"}, widget.Column{Title: "Peer", Share: 45}, widget.Column{Title: "Notes"})
 	v.portTable.Len, v.portTable.Cells = func() int { return len(v.ports()) }, v.portCells
+	v.portTable.Moved = func() { v.details.Move(widget.First) }
 	v.portTable.Empty = "The capture tells nothing of this node's ports."
 	v.details = widget.NewPager(a.theme, "Details", v.describe)
 	v.tab = tab{name: "Fabric", scope: inFabric, panes: []widget.Pane{v.nodeTable, v.portTable, v.details}}

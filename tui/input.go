@@ -129,6 +129,9 @@ func (a *app) cyclePane() {
 }
 
 func (a *app) show(v view) {
+	if list := a.transactions.list; a.current == a.packets && v == a.transactions && list.order == nil {
+		list.anchor = a.packets.exchange
+	}
 	a.current, a.zoomed, a.overlay = v, false, nil
 }
 

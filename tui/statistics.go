@@ -55,8 +55,8 @@ func newStatisticsView(a *app) *statisticsView {
 	v.senders = newStatTable(a.theme, "Top senders", "No MADs.",
 		widget.Column{Title: " Sender", Share: 45}, figure("MADs", 0), figure("Requests", 60), figure("Errors", 0), figure("Unanswered", 0))
 	v.attributes = newStatTable(a.theme, "Attributes", "No MADs.",
-		widget.Column{Title: " Attribute", Share: 50}, figure("MADs", 0), figure("Errors", 56), figure("Unanswered", 66),
-		figure("Median", 0), figure("99%", 80))
+		widget.Column{Title: " Attribute", Share: 50}, widget.Column{Title: "Class", From: 58},
+		figure("MADs", 0), figure("Errors", 64), figure("Unanswered", 78), figure("Median", 0), figure("99%", 88))
 	v.sweeps = newStatTable(a.theme, "Sweeps", "No sweep of the subnet was captured.",
 		figure(" Start", 0), widget.Column{Title: "By", Share: 25, From: 56}, widget.Column{Title: "Kind"},
 		figure("Took", 0), figure("MADs", 48), figure("Time-outs", 0))
@@ -65,11 +65,10 @@ func newStatisticsView(a *app) *statisticsView {
 }
 
 func (v *statisticsView) update(s *analyze.Statistics) {
-	for _, table := range []*statTable{v.latency, v.senders, v.attributes, v.sweeps} {
+	for _, table := range []*statTable{v.senders, v.attributes, v.sweeps} {
 		table.rows = nil
 	}
 	v.updateRate(s)
-	v.updateLatency(&s.Total.Latency)
 	v.updateSenders(s)
 	v.updateAttributes(s.Classes)
 	v.updateSweeps(s.Sweeps)
@@ -95,8 +94,9 @@ func (v *statisticsView) updateRate(s *analyze.Statistics) {
 	}
 }
 
-func (v *statisticsView) updateLatency(h *analyze.Histogram) {
-	const barWidth = 20
+func (v *statisticsView) updateLatency(h *analyze.Histogram, width int) {
+	barWidth := width - len(" 1.0 ms  "+count(h.Count)+"    ")
+	v.latency.rows = nil
 	bins, peak := h.Bins(), uint64(0)
 	if len(bins) > 0 {
 		v.latency.Title = fmt.Sprintf("Latency · median %s · 99%% %s", duration(h.Percentile(50)), duration(h.Percentile(99)))
@@ -141,7 +141,7 @@ func (v *statisticsView) updateAttributes(classes []analyze.ClassTraffic) {
 			median, tail = duration(e.Latency.Percentile(50)), duration(e.Latency.Percentile(99))
 		}
 		v.attributes.add(fmt.Sprintf("mad.class == 0x%02x && mad.attr == 0x%04x", uint8(e.class), uint16(e.Attribute)),
-			widget.Plain(" "+report.AttributeName(e.class, e.Attribute)), widget.Plain(count(e.MADs)),
+			widget.Plain(" "+report.AttributeName(e.class, e.Attribute)), widget.Plain(e.class.String()), widget.Plain(count(e.MADs)),
 			v.faults(e.Errors), v.faults(e.Unanswered), widget.Plain(median), widget.Plain(tail))
 	}
 }
@@ -168,6 +168,9 @@ func (v *statisticsView) layout(area widget.Rect) {
 	rate, area := area.CutTop(max(area.Height/3, min(7, area.Height/2)))
 	upper, lower := area.CutTop((area.Height + 1) / 2)
 	latency, senders := upper.CutLeft(area.Width / 2)
+	if s := v.app.survey.statistics; s != nil {
+		v.updateLatency(&s.Total.Latency, latency.Width)
+	}
 	attributes, sweeps := lower.CutLeft(area.Width / 2)
 	for i, place := range []widget.Rect{rate, latency, senders, attributes, sweeps} {
 		place.Place(v.panes[i])

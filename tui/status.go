@@ -135,11 +135,12 @@ func (a *app) drawStatus(area widget.Rect) {
 	showFindings := a.whenIdle(func(a *app) { a.show(a.findings) })
 	a.printRight(&area, badge, showFindings)
 	a.print(&area, a.activity(), nil)
-	a.print(&area, a.counts(), nil)
+	a.print(&area, a.counts().Pad(1), nil)
 	const gap, leastWorthShowing = 4, 16
-	if room := area.Width - gap; room >= leastWorthShowing && a.current != a.findings {
-		a.printRight(&area, headline.Clip(room).Pad(1), showFindings)
+	if room := area.Width - gap; room >= leastWorthShowing && headline != nil && a.current != a.findings {
+		a.printRight(&area, append(widget.Plain(" "), headline.Clip(room)...).Pad(1), showFindings)
 	}
+	a.print(&area, widget.Styled(a.theme.Faint, strings.Repeat("─", area.Width)), nil)
 }
 
 // activity says what is going on, the most pressing thing first.

@@ -97,6 +97,7 @@ func (v *transactionsView) rung(row int) widget.Rung {
 }
 
 func (v *transactionsView) layout(area widget.Rect) {
+	const ladderRows = 8
 	first := v.list.current()
 	if len(v.members) == 0 || v.members[0] != first {
 		v.ladder.Move(widget.First)
@@ -115,7 +116,7 @@ func (v *transactionsView) layout(area widget.Rect) {
 		v.list.Columns[latencyColumn].Title = "▼Latency"
 	}
 	// The ladder takes what a short list leaves.
-	list, ladder := area.CutTop(min(area.Height*3/5, max(v.list.Len()+2, 3)))
+	list, ladder := area.CutTop(min(area.Height-max(ladderRows, area.Height/4), max(v.list.Len()+2, 3)))
 	list.Place(v.list)
 	ladder.Place(v.ladder)
 }

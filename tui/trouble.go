@@ -122,7 +122,8 @@ func verdict(frame *dissect.Frame, t trouble) string {
 	case frame.Class() == layers.ClassCM && connectionSteps[frame.AttributeID()] != "":
 		return connectionSteps[frame.AttributeID()]
 	case endsFirstWait(frame) || frame.Facts.Flags&dissect.CompletesTransfer != 0:
-		return "ok" + strings.TrimPrefix(string(frame.AppendMessage(nil)), string(frame.AppendOperation(nil)))
+		_, contents, _ := strings.Cut(string(frame.AppendMessage(nil)), ": ")
+		return strings.TrimSuffix("ok: "+contents, ": ")
 	}
 	return ""
 }

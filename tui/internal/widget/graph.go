@@ -18,14 +18,14 @@ type Graph struct {
 	// Describe says in words what the bar that starts at a sample shows.
 	Describe func(first int, mean Sample) string
 
-	cursor          int // a sample
-	plot            Rect
-	perBar, barSize int
+	cursor int // a sample
+	perBar int
+	plot   Rect
 }
 
 // NewGraph returns a graph without samples.
 func NewGraph(theme *Theme, title string) *Graph {
-	return &Graph{chrome: newChrome(theme, title), perBar: 1, barSize: 1}
+	return &Graph{chrome: newChrome(theme, title), perBar: 1}
 }
 
 // Cursor returns the range of samples in the current bar.
@@ -49,7 +49,7 @@ func (g *Graph) Move(m Motion) {
 
 // Click implements Pane.
 func (g *Graph) Click(x, _ int) {
-	g.cursor = g.perBar * clamp((x-g.plot.X)/g.barSize, 0, g.bars()-1)
+	g.cursor = g.perBar * clamp(((x-g.plot.X+1)*g.bars()-1)/max(g.plot.Width, 1), 0, g.bars()-1)
 }
 
 // Text describes the current bar.
@@ -63,6 +63,9 @@ func (g *Graph) Text() string {
 
 func (g *Graph) bars() int { return (len(g.Samples) + g.perBar - 1) / g.perBar }
 
+// edge returns the column at which a bar starts. Together they fill the plot.
+func (g *Graph) edge(bar int) int { return bar * g.plot.Width / g.bars() }
+
 func (g *Graph) bar(n int) (mean Sample) {
 	samples := g.Samples[n*g.perBar : min((n+1)*g.perBar, len(g.Samples))]
 	for _, sample := range samples {
@@ -74,7 +77,7 @@ func (g *Graph) bar(n int) (mean Sample) {
 
 // Draw implements tview.Primitive.
 func (g *Graph) Draw(screen tcell.Screen) {
-	const axisWidth, widestBar = 7, 8
+	const axisWidth = 7
 	g.drawChrome(screen)
 	area, footer := g.body.CutTop(g.body.Height - 2)
 	axis, plot := area.CutLeft(axisWidth)
@@ -83,7 +86,6 @@ func (g *Graph) Draw(screen tcell.Screen) {
 		return
 	}
 	g.perBar = (len(g.Samples) + plot.Width - 1) / plot.Width
-	g.barSize = min(plot.Width/g.bars(), widestBar)
 	peak := 0.0
 	for n := range g.bars() {
 		peak = max(peak, g.bar(n).All)
@@ -110,8 +112,8 @@ func (g *Graph) drawBar(screen tcell.Screen, n int, peak float64) {
 		if bad > 8*row+3 {
 			style = g.theme.Error
 		}
-		for x := range g.barSize {
-			screen.Put(g.plot.X+n*g.barSize+x, g.plot.Y+g.plot.Height-1-row, blocks[min(all-8*row, 8)-1], style)
+		for x := g.edge(n); x < g.edge(n+1); x++ {
+			screen.Put(g.plot.X+x, g.plot.Y+g.plot.Height-1-row, blocks[min(all-8*row, 8)-1], style)
 		}
 	}
 }
@@ -128,7 +130,7 @@ func (g *Graph) drawFooter(screen tcell.Screen, y int) {
 		} else if g.bar(n).Bad > 0 {
 			mark = Span{"×", g.theme.Error}
 		}
-		axis = axis.Add(mark.Style, mark.Text).Add(g.theme.Faint, repeat("─", g.barSize-1))
+		axis = axis.Add(mark.Style, mark.Text).Add(g.theme.Faint, repeat("─", g.edge(n+1)-g.edge(n)-1))
 	}
 	Print(screen, g.plot.X-1, y, g.plot.Width+1, axis)
 

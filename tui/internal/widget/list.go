@@ -16,7 +16,8 @@ type List struct {
 	Line func(row, width int) Line
 	// Empty is shown when there are no rows.
 	Empty string
-	// Moved, if set, is called after the user moves the cursor.
+	// Moved, if set, is called after the user moves the cursor. Such a list leads
+	// another pane, so it shows its cursor even without the focus.
 	Moved func()
 
 	cursor, top int
@@ -120,7 +121,7 @@ func (l *List) drawRows(screen tcell.Screen, area Rect, length int, line func(ro
 	}
 	for y := range min(area.Height, length-l.top) {
 		text := line(l.top+y, width)
-		if l.top+y == l.cursor {
+		if l.top+y == l.cursor && (l.HasFocus() || l.Moved != nil) {
 			text = text.Pad(width - text.Width()).restyled(l.cursorStyle())
 		}
 		Print(screen, area.X, area.Y+y, width, text)

@@ -116,9 +116,16 @@ func (t *Table) fit(cells []Line) {
 
 func (t *Table) shows(c Column) bool { return t.body.Width >= c.From }
 
+// gap returns the space between columns, which is less where room is short.
 func (t *Table) gap() int {
 	const roomy = 110
-	if t.body.Width >= roomy {
+	needed := 0
+	for _, column := range t.Columns {
+		if t.shows(column) {
+			needed += t.widthOf(column) + 2
+		}
+	}
+	if t.body.Width >= min(roomy, needed) {
 		return 2
 	}
 	return 1

@@ -24,7 +24,7 @@ func NewTheme(colors int) *Theme {
 	case colors >= 256:
 		return &Theme{
 			Strong: bold, Faint: ink(244), Accent: ink(32),
-			Good: ink(28), Warning: ink(166), Error: ink(197),
+			Good: ink(64), Warning: ink(166), Error: ink(197),
 			Cursor: fill(25), Parked: fill(241), Alarm: fill(160).Bold(true), Caution: fill(130).Bold(true),
 		}
 	case colors >= 8:
