@@ -1,0 +1,45 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+)
+
+// Filters name nodes by GUID or frames by number, since descriptions need not
+// be unique and LIDs change.
+
+// among returns a filter for a field that has one of the values.
+func among[T ~uint8 | ~uint16 | ~uint32](name string, values []T) string {
+	words := distinct(values, func(v T) string { return fmt.Sprint(uint32(v)) })
+	if len(words) == 1 {
+		return name + " == " + words[0]
+	}
+	return name + " in {" + strings.Join(words, ", ") + "}"
+}
+
+// portInfoFilter selects the PortInfo responses about ports. It is empty if a
+// port's node has no known GUID.
+func (s *shared) portInfoFilter(ports ...analyze.PortID) string {
+	var terms []string
+	for _, port := range ports {
+		switch node := s.fabric.Node(port.Node); {
+		case node.GUID != 0 && node.Type == analyze.Switch && port.Port != 0:
+			terms = append(terms, fmt.Sprintf("(node.src_guid == 0x%x && node.src_port == %d)", node.GUID, port.Port))
+		case node.GUID != 0:
+			terms = append(terms, fmt.Sprintf("node.src_guid == 0x%x", node.GUID))
+		case s.isKnown(port.Node):
+			return ""
+		}
+	}
+	if len(terms) == 0 {
+		return ""
+	}
+	return "portinfo && mad.method == GetResp && (" + strings.Join(terms, " || ") + ")"
+}
+
+// between narrows a filter to the frames from the first of some to the last.
+func between(filter string, first, last uint32) string {
+	return fmt.Sprintf("(%s) && frame.number >= %d && frame.number <= %d", filter, first, last)
+}

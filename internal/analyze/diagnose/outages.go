@@ -1,0 +1,117 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+)
+
+// settleTime allows for requests in flight and for an SM's reaction.
+const settleTime = time.Second
+
+// linkHistory joins what both ends of a link tell of its outages.
+type linkHistory struct {
+	link
+	// outages holds those of both ends, and falls those of the end that saw most
+	// that nobody asked for.
+	outages, falls []*outage
+	// down says that the link was down when last seen.
+	down bool
+}
+
+// linkHistories returns the links that had outages, except at cloned nodes.
+func (q *inquiry) linkHistories() []*linkHistory {
+	if q.troubledLinks != nil {
+		return q.troubledLinks
+	}
+	var outages []*outage
+	for _, recorded := range q.ports.outages {
+		o := *recorded
+		hop := q.resolveHop(analyze.Hop{From: o.port, To: o.peer})
+		if o.port, o.peer = hop.From, hop.To; o.peer.Node == 0 {
+			o.peer = q.fabric.Peer(o.port)
+		}
+		if !q.cloned[q.fabric.NodeGUID(o.port.Node)] {
+			outages = append(outages, &o)
+		}
+	}
+	for _, group := range groupBy(outages, func(o *outage) link { return linkBetween(o.port, o.peer) }) {
+		q.troubledLinks = append(q.troubledLinks, q.joinEnds(group))
+	}
+	return q.troubledLinks
+}
+
+func (q *inquiry) joinEnds(outages []*outage) *linkHistory {
+	h := &linkHistory{link: linkBetween(outages[0].port, outages[0].peer), outages: outages}
+	for _, o := range outages {
+		// The far end may be the only one to be seen up again.
+		far := q.ports.find(o.peer)
+		if !o.back.happened() && far != nil && far.up.frame > o.seen.frame && q.fabric.Peer(o.peer) == o.port {
+			o.back = far.up
+		}
+		h.down = h.down || !o.back.happened()
+	}
+	for _, end := range groupBy(outages, func(o *outage) analyze.PortID { return o.port }) {
+		falls := slices.DeleteFunc(end, func(o *outage) bool { return o.command != nil })
+		if len(falls) > len(h.falls) {
+			h.falls = falls
+		}
+	}
+	return h
+}
+
+// during returns when the link may have been unable to carry a request. Only
+// directed routes pass a port that is not yet Active.
+func (o *outage) during(directed bool, now time.Duration) period {
+	end := o.active
+	if directed {
+		end = o.back
+	}
+	if !end.happened() {
+		return period{o.lastUp.time, now}
+	}
+	return period{o.lastUp.time, end.time}
+}
+
+// blocked reports whether an outage of the link accounts for a loss.
+func (h *linkHistory) blocked(l *loss, now time.Duration) bool {
+	return slices.ContainsFunc(h.outages, func(o *outage) bool {
+		if l.route.lid == 0 {
+			return o.during(true, now).overlaps(l.period)
+		}
+		return o.during(false, now).widened(settleTime).overlaps(l.period)
+	})
+}
+
+// explainOutages makes f the explanation of what the links' outages brought about.
+func (q *inquiry) explainOutages(f *Finding, histories ...*linkHistory) {
+	failed := 0
+	for _, h := range histories {
+		blocked := func(l *loss) bool { return h.blocked(l, q.now()) }
+		q.cover(f, h.a, h.b)
+		failed += claim(q.lossesOn[h.link], blocked)
+		// Tables stop leading to a node that is cut off, so its route tells nothing.
+		failed += claim(q.losses, func(l *loss) bool { return q.lacksRoute(l) && blocked(l) })
+	}
+	f.noteFailures(failed)
+}
+
+// lacksRoute reports whether a loss was between known nodes that the forwarding
+// tables did not join at the time.
+func (q *inquiry) lacksRoute(l *loss) bool {
+	return l.route.lid != 0 && l.route.end == analyze.RouteBroken && q.fabric.NodeGUID(l.target) != 0
+}
+
+// outageFrames returns the responses that show the link falling and coming back.
+func outageFrames(outages []*outage) []uint32 {
+	var frames []uint32
+	for _, o := range outages {
+		frames = append(frames, o.seen.frame, o.back.frame)
+	}
+	return frames
+}
+
+// byFalls sorts the links that fell most often to the front.
+func byFalls(a, b *linkHistory) int { return cmp.Compare(len(b.falls), len(a.falls)) }

@@ -1,0 +1,91 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+)
+
+const (
+	// stallAfterRead is how long after a takeover a port may still name the old master.
+	stallAfterRead = 3 * time.Second
+	// stallAfterSilence is how long a new master may go without setting any port.
+	stallAfterSilence = 10 * time.Second
+)
+
+// reportStall finds a master that has not written its LID to the ports, which
+// therefore still send their traps and SA queries elsewhere.
+func reportStall(q *inquiry) {
+	reported := map[*manager]bool{}
+	for _, r := range q.managers.reigns {
+		m := r.master
+		if m == nil || reported[m] || m.wrote.frame >= r.since.frame || m.yielded.frame > r.since.frame || q.isContested(m) {
+			continue
+		}
+		stale, ok := q.stalePorts(r)
+		if !ok || stale.count == 0 && !q.isSeenIdle(r) {
+			continue
+		}
+		reported[m] = true
+		name := q.managerName(m)
+		f := q.add(Finding{
+			ID: "sm-stalled", Severity: Error,
+			Summary: fmt.Sprintf("The SM on %s has been master since %s, but has not written its LID to the ports", name, clock(r.since.time)),
+			Cause: "Its first sweep as master never finished: it waits for an answer, fails on an error, or lacks the M_Key. " +
+				"Until it does, traps and SA queries go to the old master, so path lookups and joins fail.",
+			Advice:   fmt.Sprintf("Read the SM's log on %s: \"SUBNET UP\" is missing after \"Entering MASTER state\". Send it SIGHUP, or restart it.", name),
+			Subjects: q.managerSubjects(m),
+			Frames:   append(stale.frames, r.since.frame, m.claimed.frame),
+		})
+		if stale.count > 0 {
+			f.note("%s still named another SM, or none, as late as %s.", counted(stale.count, "port"), clock(stale.to))
+		}
+		q.upheavals = append(q.upheavals, upheaval{f, period{r.since.time, q.now()}})
+	}
+}
+
+func (q *inquiry) isContested(m *manager) bool {
+	for _, s := range slices.Backward(q.changes) {
+		if s.to == m || s.from == m {
+			return s.cause == contested
+		}
+	}
+	return false
+}
+
+// stalePorts counts the ports that named another SM well into a reign. It
+// reports false if any port names the master.
+func (q *inquiry) stalePorts(r *reign) (stale tally, ok bool) {
+	lid := r.master.lid
+	if lid == 0 {
+		lid = q.fabric.Node(r.master.node).LID()
+	}
+	for port, record := range q.ports.all() {
+		if port.Port != 0 && q.fabric.Node(port.Node).Type != analyze.CA || subnetOf(record.origin) != r.subnet ||
+			record.read.frame < r.since.frame || record.state == analyze.Down {
+			continue
+		}
+		if record.smLID == lid && lid != 0 {
+			return stale, false
+		}
+		if record.read.time-r.since.time >= stallAfterRead && (lid != 0 || record.smLID == 0) {
+			stale.add(record.read)
+		}
+	}
+	return stale, true
+}
+
+// isSeenIdle reports whether the capture holds a new master's own requests for
+// long enough that its Sets would be there too.
+func (q *inquiry) isSeenIdle(r *reign) bool {
+	node := q.managers.nodeOf(r.master)
+	if !r.origin.ProvesSilence() || q.captureLoss.total() > 0 ||
+		!slices.ContainsFunc(q.changes, func(s *succession) bool { return s.to == r.master }) {
+		return false
+	}
+	return slices.ContainsFunc(q.traffic.samples, func(s sample) bool {
+		return s.from-r.since.time >= stallAfterSilence && s.route.lid == 0 && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node
+	})
+}

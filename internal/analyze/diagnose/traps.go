@@ -1,0 +1,60 @@
+package diagnose
+
+import (
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/dissect"
+)
+
+// The traps that rules tell apart.
+const (
+	trapLinkState     layers.Trap = 128
+	trapLinkIntegrity layers.Trap = 129
+	trapBufferOverrun layers.Trap = 130
+	trapFlowControl   layers.Trap = 131
+	trapLocalChange   layers.Trap = 144
+	trapBadMKey       layers.Trap = 256
+	trapBadPKey       layers.Trap = 257
+	trapBadQKey       layers.Trap = 258
+	trapSwitchBadPKey layers.Trap = 259
+)
+
+// trap is what an SMP trap says. Its number is zero for a vendor's.
+type trap struct {
+	number layers.Trap
+	// issuer has a port number if the trap names one.
+	issuer analyze.PortID
+	// offender is the LID that sent a wrong key, and partition the P_Key it used.
+	offender  layers.LID
+	partition uint16
+}
+
+func readTrap(f *dissect.Frame) trap {
+	var notice layers.Notice
+	_ = notice.DecodeFromBytes(f.MAD[smpDataAt:], noFeedback)
+	if f.AttributeID() != layers.AttrNotice || !notice.IsGeneric {
+		return trap{}
+	}
+	t := trap{number: notice.TrapNumber, issuer: analyze.PortID{Node: f.Facts.Source.Node}}
+	switch details := notice.DataDetails[:]; t.number {
+	case trapLinkIntegrity, trapBufferOverrun, trapFlowControl:
+		var d layers.Trap129
+		_ = d.DecodeFromBytes(details, noFeedback)
+		t.issuer.Port = d.Port
+	case trapBadMKey:
+		var d layers.Trap256
+		_ = d.DecodeFromBytes(details, noFeedback)
+		t.offender = d.LID
+	case trapBadPKey, trapBadQKey:
+		var d layers.Trap257
+		_ = d.DecodeFromBytes(details, noFeedback)
+		if t.offender = d.LID1; t.number == trapBadPKey {
+			t.partition = uint16(d.Key)
+		}
+	case trapSwitchBadPKey:
+		var d layers.Trap259
+		_ = d.DecodeFromBytes(details, noFeedback)
+		t.offender, t.partition, t.issuer.Port = d.LID1, d.PKey, d.Port
+	}
+	return t
+}
