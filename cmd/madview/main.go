@@ -18,6 +18,7 @@ func newCommandTree() *cobra.Command {
 	root := newViewCommand()
 	root.AddCommand(newPrintCommand())
 	root.AddCommand(newFieldsCommand())
+	root.AddCommand(newDiagnoseCommand())
 	root.AddCommand(newStatsCommand())
 	root.AddCommand(newTopologyCommand())
 	root.AddCommand(newExportCommand())

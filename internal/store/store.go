@@ -138,7 +138,20 @@ func (s *Store) Inspect(look func(*analyze.Analyzer)) {
 func (s *Store) Findings() []diagnose.Finding {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.diagnosis.SetDrops(s.statedDrops())
 	return s.diagnosis.Findings()
+}
+
+// statedDrops sums the losses in the inputs' statistics blocks. They include
+// those after the last packet, which no frame carries.
+func (s *Store) statedDrops() (total uint64) {
+	for _, in := range s.inputs {
+		for local := range in.origins {
+			counts, _ := in.packets.Statistics(local)
+			total += counts.Dropped
+		}
+	}
+	return total
 }
 
 func (s *Store) indexed() bool { return s.options.Need == dissect.NeedLookahead }

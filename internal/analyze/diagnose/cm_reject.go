@@ -52,7 +52,7 @@ type cmReject struct {
 
 // closed keeps a request until changed learns whether its answer is a refusal.
 func (r *cmReject) closed(t *analyze.Transaction) {
-	if id := layers.AttributeID(t.Attribute()); t.Connection.State == analyze.Rejected && (id == layers.AttrREQ || id == layers.AttrSIDRREQ) {
+	if id := t.Attribute(); t.Connection.State == analyze.Rejected && (id == layers.AttrREQ || id == layers.AttrSIDRREQ) {
 		r.request, r.asked = t.Request, t.Connection.Number
 	}
 }
@@ -90,7 +90,7 @@ func readRequest(mad []byte, c *analyze.Connection) (request cmRequest) {
 	data := layout.Field("PrivateData").Bytes(mad[cmDataAt:], 0)
 	if header, _ := layers.PrivateDataTypes(id, c.ServiceID, data); header == layers.LayerTypeRDMACM {
 		var addresses layers.RDMACM
-		_ = addresses.DecodeFromBytes(data, noFeedback)
+		_ = addresses.DecodeFromBytes(data, nil)
 		request.address = addresses.DestinationIP.Addr()
 	}
 	request.offer = describePrivateData(id, c.ServiceID, data)

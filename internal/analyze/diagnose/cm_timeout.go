@@ -39,7 +39,7 @@ type cmTimeout struct {
 
 func (r *cmTimeout) closed(t *analyze.Transaction) {
 	c := t.Connection
-	key := stallKey{silent: t.Responder.Node, service: c.ServiceID, message: layers.AttributeID(t.Attribute()), acknowledged: t.Acknowledged}
+	key := stallKey{silent: t.Responder.Node, service: c.ServiceID, message: t.Attribute(), acknowledged: t.Acknowledged}
 	// Linux takes the first data as the RTU, so a connection may do without one.
 	overtaken := key.message == layers.AttrREP && c.State >= analyze.Established && c.State <= analyze.Disconnected
 	if t.Amended {

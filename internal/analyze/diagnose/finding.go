@@ -1,9 +1,6 @@
 package diagnose
 
-import (
-	"fmt"
-	"net/netip"
-)
+import "net/netip"
 
 // Severity says how much a finding matters. Greater is worse.
 type Severity uint8
@@ -19,16 +16,6 @@ var severityNames = [...]string{"info", "warning", "error"}
 
 // String returns "info", "warning" or "error".
 func (s Severity) String() string { return severityNames[s] }
-
-// ParseSeverity is the inverse of Severity.String.
-func ParseSeverity(name string) (Severity, error) {
-	for s, known := range severityNames {
-		if name == known {
-			return Severity(s), nil
-		}
-	}
-	return 0, fmt.Errorf("unknown severity %q: use info, warning or error", name)
-}
 
 // Subject is a node, port or address that a finding blames. What the capture
 // does not tell is zero.

@@ -81,7 +81,7 @@ func (r *keyViolation) portRead(t *analyze.Transaction, reading *portReading) {
 	info, record := reading.info, reading.record
 	now := [...]uint16{info.MKeyViolations, info.PKeyViolations, info.QKeyViolations}
 	for key, count := range now {
-		if count > record.violations[key] && reading.before.happened() && layers.Method(t.Method()) == layers.MethodGet {
+		if count > record.violations[key] && reading.before.happened() && t.Method() == layers.MethodGet {
 			v := r.reports.at(violationKey{keyType(key), reading.port.Node}, &r.evicted)
 			v.counted += int(count - record.violations[key])
 			v.readings.addMany(1, period{reading.before.time, t.End})

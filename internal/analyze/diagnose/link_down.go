@@ -19,7 +19,7 @@ func reportLinksDown(q *inquiry) {
 		}
 	}
 	for _, h := range reportLostSwitches(q, fallen) {
-		first, second := q.ends(h.link)
+		first, _ := q.ends(h.link)
 		if f := q.covered[first]; f != nil && f.ID == "duplicate-guid" {
 			f.note("The link at %s went down at %s.", q.portName(first), clock(h.falls[0].seen.time))
 			q.explainOutages(f, h)

@@ -177,7 +177,7 @@ func (l *managerLog) closed(t *analyze.Transaction, response *dissect.Frame) {
 	}
 	r := l.reignAt(t.Origin)
 	switch {
-	case layers.Method(t.Method()) == layers.MethodSet && t.Modifier() == handoverModifier:
+	case t.Method() == layers.MethodSet && t.Modifier() == handoverModifier:
 		if from := l.describe(t.Requester.Node, t.RequesterLID, t.Request[:]); from != nil && from != m {
 			l.succeed(r, succession{from: from, to: m, at: answered(t), request: t.FirstFrame})
 			from.yielded, m.claimed = answered(t), answered(t)
@@ -191,7 +191,7 @@ func (l *managerLog) closed(t *analyze.Transaction, response *dissect.Frame) {
 
 // describe reads the SMInfo that a manager sent.
 func (l *managerLog) describe(node analyze.NodeID, lid uint16, mad []byte) *manager {
-	_ = l.info.DecodeFromBytes(mad[smpDataAt:], noFeedback)
+	_ = l.info.DecodeFromBytes(mad[smpDataAt:], nil)
 	if !layers.LID(lid).IsUnicast() {
 		lid = 0
 	}
@@ -221,7 +221,7 @@ func (l *managerLog) portRead(t *analyze.Transaction, reading *portReading) {
 	}
 	// Tools such as ibportstate write back whatever LID they read.
 	writer := l.fabric.Node(t.Requester.Node)
-	wrote := layers.Method(t.Method()) == layers.MethodSet && writer.ID != 0 && writer.ID == owner
+	wrote := t.Method() == layers.MethodSet && writer.ID != 0 && writer.ID == owner
 	if !wrote && (reading.oldSMLID == 0 || reading.oldSMLID == lid) && r.master != nil {
 		return
 	}

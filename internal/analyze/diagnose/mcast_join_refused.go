@@ -103,14 +103,14 @@ type mcastJoinRefused struct {
 func (r *mcastJoinRefused) answered(t *analyze.Transaction, response *dissect.Frame) {
 	record := &r.record
 	if t.Status == 0 {
-		_ = record.DecodeFromBytes(response.MAD[saDataAt:], noFeedback)
+		_ = record.DecodeFromBytes(response.MAD[saDataAt:], nil)
 		var uncounted uint64 // without its terms, a refusal is still reported
 		*r.groups.at(record.MGID, &uncounted) = groupTerms{record.MTU, record.Rate, record.PKey, record.QKey}
 		return
 	}
-	_ = record.DecodeFromBytes(t.Request[saDataAt:], noFeedback)
+	_ = record.DecodeFromBytes(t.Request[saDataAt:], nil)
 	reason, example := r.reasonFor(t, record)
-	refused := r.refused.at(refusalKey{reason, layers.Status(t.Status)}, &r.evicted)
+	refused := r.refused.at(refusalKey{reason, t.Status}, &r.evicted)
 	refused.add(answered(t))
 	refused.clients, refused.groups = remember(refused.clients, t.Requester.Node), remember(refused.groups, record.MGID)
 	if refused.example == "" {
@@ -120,7 +120,7 @@ func (r *mcastJoinRefused) answered(t *analyze.Transaction, response *dissect.Fr
 
 func (r *mcastJoinRefused) reasonFor(t *analyze.Transaction, join *layers.MCMemberRecord) (reason joinReason, example string) {
 	const sendOnly = layers.JoinSendOnlyNonMember | layers.JoinSendOnlyFullMember
-	code, group := layers.Status(t.Status).ClassSpecific(), r.groups.find(join.MGID)
+	code, group := t.Status.ClassSpecific(), r.groups.find(join.MGID)
 	partition, isIPoIB := ipoibPartition(join.MGID)
 	absent := code == layers.StatusSAInsufficientComponents
 	switch {

@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"github.com/google/gopacket"
-
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
@@ -18,9 +16,6 @@ const (
 	rmppAt     = 24
 	saHeaderAt = 36
 )
-
-// noFeedback is for decoding attributes, for which a MAD is always long enough.
-var noFeedback = gopacket.NilDecodeFeedback
 
 // observer passes each event to just the rules that want it, which keeps the
 // cost of a healthy sweep to a few comparisons per MAD.
@@ -86,7 +81,7 @@ func (d observer) Closed(t *analyze.Transaction, response *dissect.Frame) {
 	}
 	switch {
 	case response == nil:
-	case layers.Status(t.Status).InvalidField() != 0:
+	case t.Status.InvalidField() != 0:
 		d.unsupported.refused(t, k)
 	case !isWhole(response):
 	case k.class == layers.ClassSA:

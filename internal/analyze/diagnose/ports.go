@@ -142,7 +142,7 @@ func (l *portLog) portMeant(id analyze.NodeID, modifier uint32, localPort uint8)
 
 // commanded notes a Set(PortInfo) as it is sent, since its response may be lost.
 func (l *portLog) commanded(f *dissect.Frame, at moment) {
-	_ = l.info.DecodeFromBytes(f.MAD[smpDataAt:], noFeedback)
+	_ = l.info.DecodeFromBytes(f.MAD[smpDataAt:], nil)
 	state, physical := analyze.PortState(l.info.PortState), l.info.PortPhysicalState
 	if state >= analyze.Armed {
 		l.activated = at
@@ -162,7 +162,7 @@ func (l *portLog) commanded(f *dissect.Frame, at moment) {
 // read takes in a PortInfo response. It reports false for one that says nothing new.
 func (l *portLog) read(t *analyze.Transaction, response *dissect.Frame) (portReading, bool) {
 	info := &l.info
-	_ = info.DecodeFromBytes(response.MAD[smpDataAt:], noFeedback)
+	_ = info.DecodeFromBytes(response.MAD[smpDataAt:], nil)
 	port, isEndPort := l.portMeant(t.Responder.Node, t.Modifier(), info.LocalPortNum)
 	r := l.at(port)
 	// Responses can overtake each other.
@@ -188,7 +188,7 @@ func (l *portLog) read(t *analyze.Transaction, response *dissect.Frame) (portRea
 func (r *portRecord) readAddresses(t *analyze.Transaction, info *layers.PortInfo) {
 	switch {
 	case r.lid == uint16(info.LID):
-	case layers.Method(t.Method()) == layers.MethodSet:
+	case t.Method() == layers.MethodSet:
 		r.assigned = t.ResponseFrame
 	default:
 		r.formerLID = r.lid
@@ -214,7 +214,7 @@ func (l *portLog) follow(port analyze.PortID, r *portRecord, t *analyze.Transact
 		r.waiting, r.waitingReads = moment{}, 0
 	case fell || !r.waiting.happened():
 		r.waiting, r.waitingReads = at, 1
-	case layers.Method(t.Method()) == layers.MethodGet:
+	case t.Method() == layers.MethodGet:
 		r.waitingReads = max(r.waitingReads+1, r.waitingReads)
 	}
 	if r.state = state; state == analyze.Down {
@@ -230,7 +230,7 @@ func (l *portLog) follow(port analyze.PortID, r *portRecord, t *analyze.Transact
 		}
 	}
 	if r.command != nil && state == analyze.Active && r.command.frame < t.FirstFrame && l.info.PortPhysicalState != layers.PhysicalStateDisabled &&
-		layers.Method(t.Method()) == layers.MethodGet {
+		t.Method() == layers.MethodGet {
 		r.command = nil // it was lost or has run its course
 	}
 }

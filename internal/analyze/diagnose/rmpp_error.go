@@ -64,10 +64,10 @@ func (r *rmppError) report(q *inquiry) {
 			f.Cause, f.Advice = "The sender's RMPP code is at fault.", "Open the segment with \"madview print -V\", and report it to the sender's maker."
 		}
 		f.note("It happened %s%s. The first carried %s %s, and %s arrived%s.", entry.often(), entry.rate(),
-			layers.Class(e.Class), attributeName(layers.Class(e.Class), layers.AttributeID(e.Attribute)), counted(e.Segments, "segment"), outOf(e.Expected))
+			e.Class, attributeName(e.Class, e.Attribute), counted(e.Segments, "segment"), outOf(e.Expected))
 		f.noteFailures(claim(q.losses, func(l *loss) bool {
 			ends := linkBetween(analyze.PortID{Node: q.fabric.Resolve(key.sender)}, analyze.PortID{Node: q.fabric.Resolve(key.receiver)})
-			return uint8(l.kind.class) == e.Class && uint16(l.kind.attribute) == e.Attribute &&
+			return l.kind.class == e.Class && l.kind.attribute == e.Attribute &&
 				linkBetween(analyze.PortID{Node: l.source}, analyze.PortID{Node: l.target}) == ends
 		}))
 	}

@@ -55,7 +55,7 @@ type saError struct {
 }
 
 func (r *saError) answered(t *analyze.Transaction, k kind, response *dissect.Frame) {
-	isPath, status := k.attribute == layers.AttrPathRecord, layers.Status(t.Status)
+	isPath, status := k.attribute == layers.AttrPathRecord, t.Status
 	if status == 0 && !(isPath && isEmptyTable(response)) {
 		if isPath && len(r.fates.keys) > 0 {
 			if fate := r.fates.find(pathKey{t.Requester.Node, pathAskedFor(t)}); fate != nil && !fate.found.happened() {
@@ -80,14 +80,14 @@ func (r *saError) answered(t *analyze.Transaction, k kind, response *dissect.Fra
 func isEmptyTable(response *dissect.Frame) bool {
 	const saHeaderSize = saDataAt - saHeaderAt
 	var header layers.RMPP
-	_ = header.DecodeFromBytes(response.MAD[rmppAt:], noFeedback)
+	_ = header.DecodeFromBytes(response.MAD[rmppAt:], nil)
 	return response.Method() == layers.MethodGetTableResp && header.Type == layers.RMPPData &&
 		header.Flags == layers.RMPPActive|layers.RMPPFirst|layers.RMPPLast && header.PayloadLength == saHeaderSize
 }
 
 func pathAskedFor(t *analyze.Transaction) (query pathQuery) {
 	var path layers.PathRecord
-	_ = path.DecodeFromBytes(t.Request[saDataAt:], noFeedback)
+	_ = path.DecodeFromBytes(t.Request[saDataAt:], nil)
 	if gives(t, field.PathRecord, "DGID") {
 		query.gid = path.DGID
 	}

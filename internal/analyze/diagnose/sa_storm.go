@@ -106,12 +106,12 @@ func (r *saStorm) request(f *dissect.Frame, at moment) {
 
 func isRMPPFollowUp(mad []byte) bool {
 	var header layers.RMPP
-	_ = header.DecodeFromBytes(mad[rmppAt:], noFeedback)
+	_ = header.DecodeFromBytes(mad[rmppAt:], nil)
 	return header.Flags&layers.RMPPActive != 0 && (header.Type != layers.RMPPData || header.Flags&layers.RMPPFirst == 0)
 }
 
 func (r *saStorm) notePath(c *saClient, f *dissect.Frame) {
-	_ = r.path.DecodeFromBytes(f.MAD[saDataAt:], noFeedback)
+	_ = r.path.DecodeFromBytes(f.MAD[saDataAt:], nil)
 	hash := mix(mix(mix(1, uint64(r.path.DGID.GUID())), uint64(r.path.SGID.GUID())), uint64(r.path.DLID)<<16|uint64(r.path.SLID))
 	if c.questions == nil {
 		c.questions = new([1024]uint32)
@@ -124,7 +124,7 @@ func (r *saStorm) notePath(c *saClient, f *dissect.Frame) {
 }
 
 func (r *saStorm) closed(t *analyze.Transaction) {
-	if c := r.clients.find(t.Requester.Node); c != nil && layers.Method(t.Method()) != layers.MethodReport {
+	if c := r.clients.find(t.Requester.Node); c != nil && t.Method() != layers.MethodReport {
 		c.saService.add(t)
 		r.all.saService.add(t)
 	}

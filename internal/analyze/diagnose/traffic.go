@@ -29,7 +29,7 @@ type kind struct {
 }
 
 func kindOf(t *analyze.Transaction) kind {
-	k := kind{layers.Class(t.Class()), layers.Method(t.Method()), layers.AttributeID(t.Attribute())}
+	k := kind{t.Class(), t.Method(), t.Attribute()}
 	if k.class == layers.ClassDirectedSMP {
 		k.class = layers.ClassSMP
 	}
@@ -148,7 +148,7 @@ func (l *traffic) answeredAgain(frame uint32) {
 func (l *traffic) routeOf(t *analyze.Transaction) *route {
 	var lid uint16
 	l.back = l.back[:0]
-	if layers.Class(t.Class()) != layers.ClassDirectedSMP {
+	if t.Class() != layers.ClassDirectedSMP {
 		lid = t.ResponderLID
 		if t.Route == analyze.RouteComplete {
 			l.back, _ = l.fabric.Trace(l.back, t.ResponderLID, t.RequesterLID)

@@ -31,7 +31,7 @@ type trap struct {
 
 func readTrap(f *dissect.Frame) trap {
 	var notice layers.Notice
-	_ = notice.DecodeFromBytes(f.MAD[smpDataAt:], noFeedback)
+	_ = notice.DecodeFromBytes(f.MAD[smpDataAt:], nil)
 	if f.AttributeID() != layers.AttrNotice || !notice.IsGeneric {
 		return trap{}
 	}
@@ -39,21 +39,21 @@ func readTrap(f *dissect.Frame) trap {
 	switch details := notice.DataDetails[:]; t.number {
 	case trapLinkIntegrity, trapBufferOverrun, trapFlowControl:
 		var d layers.Trap129
-		_ = d.DecodeFromBytes(details, noFeedback)
+		_ = d.DecodeFromBytes(details, nil)
 		t.issuer.Port = d.Port
 	case trapBadMKey:
 		var d layers.Trap256
-		_ = d.DecodeFromBytes(details, noFeedback)
+		_ = d.DecodeFromBytes(details, nil)
 		t.offender = d.LID
 	case trapBadPKey, trapBadQKey:
 		var d layers.Trap257
-		_ = d.DecodeFromBytes(details, noFeedback)
+		_ = d.DecodeFromBytes(details, nil)
 		if t.offender = d.LID1; t.number == trapBadPKey {
 			t.partition = uint16(d.Key)
 		}
 	case trapSwitchBadPKey:
 		var d layers.Trap259
-		_ = d.DecodeFromBytes(details, noFeedback)
+		_ = d.DecodeFromBytes(details, nil)
 		t.offender, t.partition, t.issuer.Port = d.LID1, d.PKey, d.Port
 	}
 	return t

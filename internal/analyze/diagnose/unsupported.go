@@ -41,7 +41,7 @@ type unsupported struct {
 }
 
 func (r *unsupported) refused(t *analyze.Transaction, k kind) {
-	key := refusedKey{responder: t.Responder.Node, code: layers.Status(t.Status).InvalidField()}
+	key := refusedKey{responder: t.Responder.Node, code: t.Status.InvalidField()}
 	switch {
 	case key.code != layers.StatusUnsupportedAttribute || k.class != layers.ClassSMP:
 	case k.attribute == layers.AttrSMInfo:

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/madcap-ib/madcap/internal/analyze/diagnose"
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/report"
+	"github.com/madcap-ib/madcap/internal/store"
+)
+
+// diagnoseFlags are the flags of the diagnose command.
+type diagnoseFlags struct {
+	input  inputFlags
+	asJSON bool
+	failOn string
+	color  cli.Color
+}
+
+func newDiagnoseCommand() *cobra.Command {
+	var flags diagnoseFlags
+	command := &cobra.Command{
+		Use:   "diagnose FILE...",
+		Short: "Say what is wrong with the fabric",
+		Long: `Say what is wrong with the fabric, worst first. Each finding tells what was seen and
+where, the likely cause and what to do next. Its filter selects the evidence in
+"madview print -Y" and in the terminal UI.`,
+		Example: "  madview diagnose capture.pcapng\n  madview diagnose --json --fail-on error capture.pcapng",
+		Args:    needCaptures,
+		RunE:    flags.run,
+	}
+	flags.input.register(command)
+	command.Flags().BoolVar(&flags.asJSON, "json", false, "write one JSON object")
+	command.Flags().StringVar(&flags.failOn, "fail-on", "", "exit with status 1 on a finding of `SEVERITY` or worse: warning or error")
+	command.Flags().Var(&flags.color, "color", "use colour: auto, always or never")
+	_ = command.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions([]string{"warning", "error"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (f *diagnoseFlags) run(command *cobra.Command, paths []string) error {
+	limit, failing := map[string]diagnose.Severity{"warning": diagnose.Warning, "error": diagnose.Error}[f.failOn]
+	if !failing && command.Flags().Changed("fail-on") {
+		return cli.Usagef("--fail-on takes warning or error, not %q", f.failOn)
+	}
+	var findings []diagnose.Finding
+	err := f.input.read(command, paths, store.Options{Need: dissect.NeedHistory, Diagnose: true}, func(captures *store.Store) error {
+		if err := captures.Analyze(); err != nil {
+			return err
+		}
+		if status := captures.Status(); status.MADs == 0 && status.Err == nil {
+			command.PrintErrln("madview: warning: the capture holds no MADs, so there is nothing to diagnose")
+		}
+		findings = captures.Findings()
+		out := command.OutOrStdout()
+		if f.asJSON {
+			return report.WriteFindingsJSON(out, findings)
+		}
+		return report.WriteFindings(out, findings, report.FindingsOptions{Width: proseWidth(out), Color: f.color.Enabled(out)})
+	})
+	if err == nil && failing && len(findings) > 0 && findings[0].Severity >= limit {
+		return fmt.Errorf("found %s (%s), and --fail-on is %s", findings[0].ID, findings[0].Severity, f.failOn)
+	}
+	return err
+}
+
+// proseWidth returns the column at which to wrap text: the terminal's, within
+// what is easy to read. Anywhere else lines stay whole, for grep.
+func proseWidth(out io.Writer) int {
+	const narrowest, widest = 40, 110
+	if file, ok := out.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return min(max(width, narrowest), widest)
+		}
+	}
+	return 0
+}
