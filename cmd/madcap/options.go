@@ -19,6 +19,7 @@ type options struct {
 	read    string
 
 	remote       remoteOptions
+	ringSize     int64
 	ibsimTimeout time.Duration
 	ibsimRetries uint
 
@@ -81,6 +82,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.remote.config, "ssh-config", "", "give ssh this configuration `FILE`")
 	flags.StringArrayVar(&o.remote.sshOptions, "ssh-option", nil, "give ssh this `OPTION`, such as ProxyJump=login01; may be repeated")
 
+	flags.Var((*sizeValue)(&o.ringSize), "ring-size", "give the snoop agent a kernel buffer of this `SIZE` (default 8M)")
 	flags.Var((*durationValue)(&o.ibsimTimeout), "ibsim-timeout", "let a lost request time out after this `TIME`, as on hardware, such as 200ms")
 	flags.UintVar(&o.ibsimRetries, "ibsim-retries", 3, "with --ibsim-timeout, resend a subnet manager's lost request `N` times")
 }

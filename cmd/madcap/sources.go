@@ -10,6 +10,7 @@ import (
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/capture/ibdump"
 	"github.com/madcap-ib/madcap/capture/ibsim"
+	"github.com/madcap-ib/madcap/capture/snoop"
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/replay"
@@ -34,6 +35,7 @@ var sourceKinds = []sourceKind{
 	{"ibsim:", "ibsim:NAME", "tap the simulator NAME; its clients use IBSIM_SOCKNAME=NAME-tap", openIbsim},
 	{sshPrefix, "ssh://[USER@]HOST/SOURCE", "run madcap on another host", openSSH},
 	{"demo", "demo", "replay a recording of a link that flaps", openDemo},
+	{"", "any, DEVICE[:PORT]", "snoop on the kernel's MAD layer: all RDMA devices, one, or one port", openSnoop},
 }
 
 const (
@@ -43,7 +45,7 @@ const (
 
 func (k *sourceKind) accepts(name string) (argument string, ok bool) {
 	argument, ok = strings.CutPrefix(name, k.prefix)
-	takesArgument := k.prefix == "" || strings.ContainsAny(k.prefix, ":/")
+	takesArgument := strings.ContainsAny(k.prefix, ":/")
 	return argument, ok && (takesArgument || argument == "")
 }
 
@@ -109,15 +111,14 @@ func (o *options) sourceNames() ([]string, error) {
 }
 
 func (o *options) openSource(name string) (capture.Source, error) {
-	for _, kind := range sourceKinds {
+	last := len(sourceKinds) - 1
+	for _, kind := range sourceKinds[:last] {
 		if argument, ok := kind.accepts(name); ok {
 			return kind.open(argument, o)
 		}
 	}
-	return nil, errUnknownSource
+	return sourceKinds[last].open(name, o)
 }
-
-var errUnknownSource = errors.New("no such kind of source; madcap --help lists them")
 
 // splitDevice parses DEVICE[:PORT]. It returns "" for "any" and 0 for no port.
 func splitDevice(argument string) (device string, port int, err error) {
@@ -146,6 +147,19 @@ func openIbdump(argument string, _ *options) (capture.Source, error) {
 		err = errors.New("ibdump captures on one device; madcap list shows this host's")
 	}
 	return ibdump.Source{Device: device, Port: port}, err
+}
+
+func openSnoop(argument string, o *options) (capture.Source, error) {
+	device, port, err := splitDevice(argument)
+	if err != nil {
+		return nil, err
+	}
+	const maxRingSize = 1 << 30
+	if o.ringSize > maxRingSize {
+		return nil, errors.New("--ring-size is at most 1G")
+	}
+	config := snoop.Config{Device: device, Port: port, Filter: o.selection.Header, RingSize: int(o.ringSize)}
+	return snoop.Source{Config: config}, nil
 }
 
 func openIbsim(name string, o *options) (capture.Source, error) {

@@ -1,0 +1,222 @@
+package snoop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf/ringbuf"
+
+	"github.com/madcap-ib/madcap/capture"
+)
+
+// DefaultRingSize holds about 22,000 MADs.
+const DefaultRingSize = 8 << 20
+
+const (
+	maxRingSize = 1 << 30
+	maxPort     = 254
+	maxOUI      = 1<<24 - 1
+
+	// batchTime is how long a reader that has caught up lets the ring fill
+	// before it asks to be woken, which would cost the sender of the next MAD
+	// an interrupt. It is shortened in proportion for a smaller ring.
+	batchTime = 10 * time.Millisecond
+)
+
+// Config says what an agent watches. Its zero value is every MAD of every device.
+type Config struct {
+	// Device is a name such as "mlx5_0". Empty means all devices, including
+	// those that appear later.
+	Device string
+	// Port counts from 1. Zero means all ports.
+	Port int
+	// Filter is applied in the kernel.
+	Filter capture.Filter
+	// RingSize is the size in bytes of the buffer between the kernel and
+	// Receive, at most 1 GiB. It is rounded up to a power of two, and to at
+	// least a page. Zero means DefaultRingSize.
+	RingSize int
+	// Notify, if set, is given messages for the user: what the agent cannot
+	// see and why, and that devices came or went. Calls come one at a time,
+	// from any goroutine, and must not call the agent's methods.
+	Notify func(message string)
+}
+
+func (c *Config) validate() error {
+	switch {
+	case c.Port < 0 || c.Port > maxPort:
+		return fmt.Errorf("there is no port %d: ports go from 1 to %d", c.Port, maxPort)
+	case c.Filter.OUI > maxOUI:
+		return fmt.Errorf("the OUI %#x has more than 24 bits", c.Filter.OUI)
+	case c.RingSize < 0 || c.RingSize > maxRingSize:
+		return fmt.Errorf("a ring of %d bytes is out of range: the limit is 1 GiB", c.RingSize)
+	}
+	return nil
+}
+
+func (c *Config) ringSize() int {
+	if c.RingSize == 0 {
+		return DefaultRingSize
+	}
+	return 1 << bits.Len(uint(max(c.RingSize, os.Getpagesize())-1))
+}
+
+// Agent is a registered snoop agent. Its methods may be called from several
+// goroutines. It never slows the MAD layer down by waiting: when its ring is
+// full, it counts the MADs that it loses.
+type Agent struct {
+	follower     follower
+	unregister   func() error
+	unregistered atomic.Bool
+
+	mu        sync.Mutex // held while receiving
+	ring      *ringbuf.Reader
+	raw       ringbuf.Record
+	batchTime time.Duration
+	busy      bool // a record was read since the last pause
+	clock     wallClock
+	drops     map[portID]uint64 // already reported
+	closed    bool
+}
+
+// Register starts an agent. Every MAD that passes the kernel after it returns is
+// either received or counted as dropped. A nil config is the zero Config.
+//
+// The device must exist at first. If it goes later, the agent lets go of ib_core
+// so that the modules can be unloaded, and resumes when the device is back.
+//
+// An error for lack of privilege matches [os.ErrPermission].
+func Register(config *Config) (*Agent, error) {
+	if config == nil {
+		config = &Config{}
+	}
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	all, err := listDevices()
+	if err != nil {
+		return nil, err
+	}
+	devices, err := selectDevices(all, config)
+	if err != nil {
+		return nil, err
+	}
+	maps, err := newSharedMaps(config.ringSize())
+	if err != nil {
+		return nil, err
+	}
+	ring, err := ringbuf.NewReader(maps.records)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("map the ring: %w", err), maps.close())
+	}
+	a := &Agent{
+		follower:  follower{config: *config, maps: maps},
+		ring:      ring,
+		batchTime: min(batchTime, batchTime*time.Duration(ring.BufferSize())/DefaultRingSize),
+		drops:     map[portID]uint64{},
+	}
+	if err := a.follower.start(devices); err != nil {
+		return nil, errors.Join(err, ring.Close(), maps.close())
+	}
+	stopWatching := watchDevices(a.follower.refresh)
+	a.unregister = sync.OnceValue(func() error {
+		stopWatching()
+		err := a.follower.stop()
+		a.unregistered.Store(true)
+		return errors.Join(err, ring.Flush())
+	})
+	return a, nil
+}
+
+// Ports returns the ports that the agent is watching now.
+func (a *Agent) Ports() []*Port { return a.follower.ports() }
+
+// Drops returns how many MADs have been lost since Register because the ring
+// was full. MADs that the filter rejects do not count.
+func (a *Agent) Drops() uint64 {
+	return a.follower.maps.drops()
+}
+
+// Receive waits for the next MAD and stores it in m. It returns ctx.Err() once ctx
+// is done, and [io.EOF] once the agent is unregistered and its ring is empty.
+func (a *Agent) Receive(ctx context.Context, m *MAD) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.read(ctx); err != nil {
+		return err
+	}
+	if size := len(a.raw.RawSample); size != int(unsafe.Sizeof(record{})) {
+		return fmt.Errorf("the ring holds a record of %d bytes", size)
+	}
+	r := (*record)(unsafe.Pointer(&a.raw.RawSample[0]))
+	r.decode(m, a.follower.port(r.portID()), a.clock.at(r.Time))
+	if r.Drops != 0 {
+		m.Drops = a.newDrops(r.portID(), r.Drops)
+	}
+	return nil
+}
+
+// read puts the next record in a.raw.
+func (a *Agent) read(ctx context.Context) error {
+	for ctx.Err() == nil {
+		// Loaded first, since records can be added until it is set.
+		unregistered := a.unregistered.Load()
+		var err error
+		switch {
+		case a.closed:
+			return io.EOF
+		case a.ring.AvailableBytes() > 0:
+			err = a.ring.ReadInto(&a.raw)
+		case unregistered:
+			return io.EOF
+		case a.busy:
+			a.busy = false
+			time.Sleep(a.batchTime)
+			continue
+		default:
+			cancel := context.AfterFunc(ctx, func() { _ = a.ring.Flush() }) // fails only after Close
+			err = a.ring.ReadInto(&a.raw)
+			cancel()
+		}
+		if !errors.Is(err, ringbuf.ErrFlushed) {
+			a.busy = true
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// newDrops returns the part of a port's total that has not been reported yet.
+func (a *Agent) newDrops(id portID, total uint64) uint64 {
+	reported := a.drops[id]
+	if total <= reported {
+		return 0
+	}
+	a.drops[id] = total
+	return total - reported
+}
+
+// Unregister detaches the agent from the kernel. The MADs that are already in its
+// ring can still be received.
+func (a *Agent) Unregister() error { return a.unregister() }
+
+// Close unregisters the agent if need be and frees its ring. Receive then returns
+// [io.EOF], and Drops keeps its last value.
+func (a *Agent) Close() error {
+	err := a.Unregister()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closed {
+		return err
+	}
+	a.closed = true
+	return errors.Join(err, a.ring.Close(), a.follower.maps.close())
+}

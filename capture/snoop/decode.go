@@ -1,0 +1,130 @@
+package snoop
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/text"
+)
+
+const (
+	classLIDRouted     = 0x01
+	classDirectedRoute = 0x81
+	permissiveLID      = 0xffff
+	defaultPKey        = 0xffff
+)
+
+// decode fills in all of m but its Drops.
+func (r *record) decode(m *MAD, from *localPort, at time.Time) {
+	*m = MAD{
+		Kind:    Sent,
+		Time:    at,
+		Port:    &from.Port,
+		Data:    append(m.Data[:0], r.MAD[:min(r.Captured, madSize)]...),
+		Length:  int(r.Length),
+		Local:   r.Kind == kindLocalSent || r.Kind == kindLocalReceived,
+		Invalid: r.Kind == kindInvalid,
+		Retry:   int(r.Retry),
+		PID:     int(r.Sender.PID),
+		Comm:    from.comms.intern(text.UntilNUL(r.Sender.Comm[:])),
+	}
+	switch r.Kind {
+	case kindReceived, kindInvalid, kindLocalReceived:
+		m.Kind = Received
+	case kindTimeout:
+		m.Kind = TimedOut
+	case kindRefused:
+		m.Kind, m.Errno = SendFailed, syscall.Errno(r.Error)
+	case kindFailed:
+		m.Kind, m.WCStatus = SendFailed, int(r.Error)
+	}
+	r.Route.decode(m, from)
+	if m.configuresPort() {
+		from.forget()
+	}
+}
+
+// decode sets m.Address from the rest of m and the route.
+func (r *route) decode(m *MAD, from *localPort) {
+	a := &m.Address
+	*a = Address{SL: r.SL, PKey: defaultPKey, SourceQP: uint32(r.QP), DestQP: r.RemoteQP, Global: r.HasGRH}
+	if r.QP != 0 {
+		a.PKey = from.pkey(r.PKeyIndex, m.Time)
+	}
+	onEthernet := from.LinkLayer == capmeta.LinkLayerEthernet
+	if !onEthernet {
+		a.SLID, a.DLID = permissiveLID, r.RemoteLID
+		if r.RemoteLID != permissiveLID {
+			a.SLID = from.lid(r.PathBits, m.Time)
+		}
+	}
+	if m.Kind == Received {
+		a.SLID, a.DLID = a.DLID, a.SLID
+		a.SourceQP, a.DestQP = a.DestQP, a.SourceQP
+	}
+	switch ipv4 := r.GRH[grhSize-ipv4HeaderSize:]; {
+	case !r.HasGRH:
+	case onEthernet && m.Kind == Received && isIPv4Header(ipv4):
+		a.TrafficClass, a.HopLimit = ipv4[1], ipv4[8]
+		a.SGID = netip.AddrFrom4([4]byte(ipv4[12:])).As16()
+		a.DGID = netip.AddrFrom4([4]byte(ipv4[16:])).As16()
+	default:
+		first := binary.BigEndian.Uint32(r.GRH[:])
+		a.TrafficClass, a.FlowLabel, a.HopLimit = uint8(first>>20), first&0xfffff, r.GRH[7]
+		a.SGID, a.DGID = [16]byte(r.GRH[8:]), [16]byte(r.GRH[24:])
+	}
+}
+
+const ipv4HeaderSize = 20
+
+// isIPv4Header tells RoCE v2 over IPv4, which fills only the end of the space for
+// a GRH, from a GRH. The start of that space is left from an earlier packet, so
+// like the kernel we go by the checksum.
+func isIPv4Header(header []byte) bool {
+	const version4WithoutOptions = 0x45
+	var sum uint32
+	for i := 0; i < ipv4HeaderSize; i += 2 {
+		sum += uint32(binary.BigEndian.Uint16(header[i:]))
+	}
+	return header[0] == version4WithoutOptions && sum%0xffff == 0
+}
+
+// configuresPort reports whether m is a Set of the local port's PortInfo or
+// P_KeyTable, or the port's answer to one. Requests to other ports do not count:
+// a subnet manager sends thousands, and asking the adapter again is slow.
+func (m *MAD) configuresPort() bool {
+	const (
+		methodSet     = 0x02
+		methodGetResp = 0x81
+		attrPortInfo  = 0x15
+		attrPKeyTable = 0x16
+		attrOffset    = 16
+	)
+	if len(m.Data) < attrOffset+2 || (m.Data[1] != classLIDRouted && m.Data[1] != classDirectedRoute) {
+		return false
+	}
+	if attribute := binary.BigEndian.Uint16(m.Data[attrOffset:]); attribute != attrPortInfo && attribute != attrPKeyTable {
+		return false
+	}
+	method := m.Data[3]
+	return m.Local || (m.Kind == Received && method == methodSet) || (m.Kind == Sent && method == methodGetResp)
+}
+
+// names holds the process names seen lately, so that a MAD costs no allocation.
+type names map[string]string
+
+func (n *names) intern(name []byte) string {
+	const limit = 256
+	if known, ok := (*n)[string(name)]; ok {
+		return known
+	}
+	if *n == nil || len(*n) >= limit {
+		*n = names{}
+	}
+	copied := string(name)
+	(*n)[copied] = copied
+	return copied
+}

@@ -1,0 +1,174 @@
+package snoop
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// From the kernel's <rdma/rdma_netlink.h>.
+const (
+	nldevGet          = 5<<10 | 1 // RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET)
+	nldevAttrDevIndex = 1
+	nldevAttrDevName  = 2
+)
+
+// listDevices asks over netlink, since sysfs does not have the devices' indexes.
+func listDevices() ([]device, error) {
+	// An RDMA netlink socket would load ib_core, and pins it while it is open.
+	if entries, _ := os.ReadDir(devicesFolder); len(entries) == 0 {
+		return nil, nil
+	}
+	messages, err := dumpDevices()
+	if err != nil {
+		return nil, fmt.Errorf("list the RDMA devices over netlink: %w", err)
+	}
+	var devices []device
+	for _, message := range messages {
+		d := parseDevice(message)
+		// A device that is being added or removed has no ports in sysfs.
+		ports, _ := os.ReadDir(filepath.Join(devicesFolder, d.name, "ports"))
+		for _, port := range ports {
+			if number, err := strconv.Atoi(port.Name()); err == nil {
+				d.ports = append(d.ports, number)
+			}
+		}
+		if slices.Sort(d.ports); len(d.ports) > 0 {
+			devices = append(devices, d)
+		}
+	}
+	return devices, nil
+}
+
+// dumpDevices returns the attributes of each device.
+func dumpDevices() ([][]byte, error) {
+	socket, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_RDMA)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(socket), "RDMA netlink")
+	defer file.Close()
+	request := unix.NlMsghdr{Len: unix.SizeofNlMsghdr, Type: nldevGet, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}
+	if err := binary.Write(file, binary.NativeEndian, request); err != nil {
+		return nil, err
+	}
+	var devices [][]byte
+	for buffer := make([]byte, 32<<10); ; {
+		size, err := file.Read(buffer)
+		if err != nil {
+			return nil, err
+		}
+		messages, err := syscall.ParseNetlinkMessage(buffer[:size])
+		if err != nil {
+			return nil, err
+		}
+		for _, message := range messages {
+			if kind := message.Header.Type; kind == unix.NLMSG_DONE || kind == unix.NLMSG_ERROR {
+				return devices, netlinkStatus(message.Data)
+			}
+			devices = append(devices, bytes.Clone(message.Data))
+		}
+	}
+}
+
+func netlinkStatus(data []byte) error {
+	if len(data) >= 4 {
+		if code := int32(binary.NativeEndian.Uint32(data)); code < 0 {
+			return unix.Errno(-code)
+		}
+	}
+	return nil
+}
+
+func parseDevice(attributes []byte) device {
+	var d device
+	for len(attributes) >= unix.SizeofNlAttr {
+		size := int(binary.NativeEndian.Uint16(attributes))
+		if size < unix.SizeofNlAttr || size > len(attributes) {
+			break
+		}
+		switch kind, value := binary.NativeEndian.Uint16(attributes[2:]), attributes[unix.SizeofNlAttr:size]; {
+		case kind == nldevAttrDevIndex && len(value) == 4:
+			d.index = binary.NativeEndian.Uint32(value)
+		case kind == nldevAttrDevName:
+			d.name = unix.ByteSliceToString(value)
+		}
+		padded := (size + unix.NLA_ALIGNTO - 1) &^ (unix.NLA_ALIGNTO - 1)
+		attributes = attributes[min(padded, len(attributes)):]
+	}
+	return d
+}
+
+// watchDevices calls changed, from one goroutine, whenever the RDMA devices may
+// have changed. Uevents make that prompt, and a timer covers containers, which
+// get none, and attempts that have to be repeated.
+func watchDevices(changed func()) (stop func()) {
+	const interval = 2 * time.Second
+	var running sync.WaitGroup
+	done, news := make(chan struct{}), make(chan struct{}, 1)
+	news <- struct{}{} // for what happened before the socket was open
+	uevents, err := openUevents()
+	if err == nil {
+		running.Go(func() { forwardUevents(uevents, news) })
+	}
+	running.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-news:
+			case <-ticker.C:
+			}
+			changed()
+		}
+	})
+	return func() {
+		close(done)
+		if uevents != nil {
+			uevents.Close()
+		}
+		running.Wait()
+	}
+}
+
+func openUevents() (*os.File, error) {
+	const kernelGroup = 1
+	socket, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_KOBJECT_UEVENT)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(socket), "uevents")
+	if err := unix.Bind(socket, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: kernelGroup}); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func forwardUevents(uevents *os.File, news chan<- struct{}) {
+	buffer := make([]byte, 8<<10)
+	for {
+		size, err := uevents.Read(buffer)
+		overflowed := errors.Is(err, unix.ENOBUFS)
+		if err != nil && !overflowed {
+			return
+		}
+		if overflowed || bytes.Contains(buffer[:size], []byte("\x00SUBSYSTEM=infiniband\x00")) {
+			select {
+			case news <- struct{}{}:
+			default:
+			}
+		}
+	}
+}

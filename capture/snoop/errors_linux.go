@@ -1,0 +1,95 @@
+package snoop
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+)
+
+// privilegeError says what privilege is lacking, and matches os.ErrPermission.
+// Programs that start madcap look for the word "sudo" to know that it would help.
+type privilegeError string
+
+func (e privilegeError) Error() string { return string(e) }
+
+func (privilegeError) Unwrap() error { return os.ErrPermission }
+
+// loadError is the kernel's or the relocator's refusal of a program.
+type loadError struct{ err error }
+
+func (e *loadError) Error() string {
+	return fmt.Sprintf("the kernel refused the snoop agent, which needs Linux 5.8 or later with CONFIG_BPF_EVENTS: %v", e.err)
+}
+
+func (e *loadError) Unwrap() error { return e.err }
+
+func explainLoadError(err error) error {
+	// The verifier says EACCES for a bad program, so only EPERM is about privilege.
+	switch {
+	case strings.Contains(readAttribute("/sys/kernel/security/lockdown"), "[confidentiality]"):
+		return errors.New("kernel lockdown forbids eBPF to read kernel memory: boot with lockdown=integrity, or capture with ibdump")
+	case errors.Is(err, unix.EPERM) && hasCapability(unix.CAP_SYS_ADMIN):
+		return privilegeError("eBPF is forbidden even to root here, by a container or a security policy: capture on the host itself")
+	case errors.Is(err, unix.EPERM) || !hasCapability(unix.CAP_SYS_ADMIN) && !hasCapability(unix.CAP_PERFMON):
+		return privilegeError("no permission to load eBPF programs: run with sudo, or with the capabilities CAP_BPF and CAP_PERFMON")
+	case errors.Is(err, unix.ENOMEM):
+		return fmt.Errorf("the kernel has too little memory for the snoop agent: choose a smaller ring: %w", err)
+	}
+	return &loadError{err}
+}
+
+func explainTracepointError(name string, err error) error {
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("ib_core has no tracepoint %s: use the RDMA modules of a kernel or an OFED "+
+			"that has the ib_mad tracepoints (Linux 5.8 and later do), or capture with ibdump", name)
+	}
+	return fmt.Errorf("cannot attach to the tracepoint %s: %w", name, err)
+}
+
+func explainClassicError(err error) error {
+	switch {
+	case errors.Is(err, os.ErrPermission):
+		return privilegeError(fmt.Sprintf("there is no permission to use tracefs and perf events (%v): run with sudo", innermost(err)))
+	case errors.Is(err, os.ErrNotExist):
+		return errors.New("tracefs is not mounted: run \"mount -t tracefs tracefs /sys/kernel/tracing\"")
+	}
+	return fmt.Errorf("the classic tracepoints cannot be used: %w", err)
+}
+
+func explainFunctionError(err error) string {
+	// These cover a function that was inlined and a machine without BPF trampolines.
+	const enotsupp = unix.Errno(524)
+	if errors.Is(err, ebpf.ErrNotSupported) || errors.Is(err, enotsupp) {
+		return "this kernel cannot hook the functions concerned"
+	}
+	return fmt.Sprintf("a hook failed (%v)", err)
+}
+
+// innermost leaves out the path, so that the same cause gives the same message.
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// canHookModules reports whether fentry can find a function in a module's BTF.
+// Without the capability, the attempt fails with a misleading "not supported".
+func canHookModules() bool { return hasCapability(unix.CAP_SYS_ADMIN) }
+
+func hasCapability(capability uint) bool {
+	var sets [2]unix.CapUserData
+	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) != nil {
+		return false
+	}
+	return sets[capability/32].Effective&(1<<(capability%32)) != 0
+}
+
+// raiseMemoryLockLimit is for kernels before 5.11, which charge maps to that limit.
+func raiseMemoryLockLimit() bool {
+	return unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}) == nil
+}

@@ -1,0 +1,24 @@
+//go:build !linux
+
+package snoop
+
+import (
+	"errors"
+	"fmt"
+)
+
+var errNotLinux = fmt.Errorf("the snoop agent needs Linux: %w", errors.ErrUnsupported)
+
+// attachment is never made here, since Register fails at listDevices.
+type attachment struct {
+	hasBTF bool
+	gaps   gaps
+}
+
+func listDevices() ([]device, error)                    { return nil, errNotLinux }
+func attach(*sharedMaps, settings) (*attachment, error) { return nil, errNotLinux }
+func (*attachment) close() error                        { return nil }
+func watchDevices(func()) (stop func())                 { return func() {} }
+func explainLoadError(err error) error                  { return err }
+func raiseMemoryLockLimit() bool                        { return false }
+func monotonicNow() int64                               { return 0 }
