@@ -1,0 +1,262 @@
+//go:build linux
+
+package guest_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/testenv"
+	"github.com/madcap-ib/madcap/test/guest/vm"
+)
+
+func init() { vm.Register(vm.Scenario{Name: "SnoopFabric", Run: testSnoopFabric}) }
+
+const (
+	attrNodeDescription = 0x10
+	attrPortCounters    = 0x12
+	attrSMInfo          = 0x20
+)
+
+// faults are the MADs of which the test makes something special happen.
+type faults struct {
+	timedOut, failed, refused, invalid, global []byte
+	stalled                                    [][]byte
+}
+
+// testSnoopFabric holds the snoop agent against the fake adapters' own log, while
+// OpenSM brings them up. Two more agents with filters watch the same traffic.
+func testSnoopFabric(t *testing.T) {
+	pair := vm.FakeIB(t, false)
+	madcap := launchSnooper(t, "-i", "any")
+	filters := startFilteredAgents(t)
+	madcap.WaitForOutput("capturing on")
+
+	stopSM := pair.StartSM()
+	lids := [2]uint16{readLID(t, "fake0"), readLID(t, "fake1")}
+	vm.Sh(t, fmt.Sprintf(`
+		smpquery -C fake0 -D nodedesc 0
+		smpquery -C fake0 nodeinfo %[1]d
+		saquery -C fake1 -P 1 NodeRecord
+		perfquery -C fake0 %[1]d 1
+		sminfo -C fake0 -D 0
+		! sminfo -C fake0 %[1]d`, lids[1]))
+	stopSM()
+	filters.sendProbes(lids[1])
+	made := makeFaults(t, pair, lids[1])
+	captured := madcap.finish()
+
+	t.Run("Wire", func(t *testing.T) { compareWithWireLog(t, captured, pair.Wire(), made) })
+	t.Run("Faults", func(t *testing.T) { checkFaults(t, captured, made) })
+	t.Run("Senders", func(t *testing.T) { checkSenders(t, captured, made) })
+	t.Run("LocalSMPs", func(t *testing.T) { checkLocalSMPs(t, captured) })
+	t.Run("Mode", func(t *testing.T) { checkMode(t, captured, madcap.Output()) })
+	filters.check(captured)
+}
+
+func readLID(t *testing.T, device string) (lid uint16) {
+	t.Helper()
+	text, err := os.ReadFile("/sys/class/infiniband/" + device + "/ports/1/lid")
+	if err == nil {
+		_, err = fmt.Sscan(string(text), &lid)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return lid
+}
+
+func makeFaults(t *testing.T, pair vm.FakePair, peer uint16) faults {
+	counters := func() []byte { return newMAD(classPerf, 1, methodGet, attrPortCounters, madSize) }
+	made := faults{timedOut: counters(), failed: counters(), refused: counters(), invalid: counters(), global: counters()}
+	sender := openUmad(t, "fake0", umadRegistration{Class: classPerf, ClassVersion: 1}).toLID(peer)
+	sender.header.SL = 3
+
+	pair.Drop(3)
+	sender.waiting(20*time.Millisecond, 2).send(made.timedOut)
+	if _, errno := sender.receive(); errno != unix.ETIMEDOUT {
+		t.Fatalf("a lost request ended with errno %d", errno)
+	}
+	pair.Fail(1)
+	sender.waiting(0, 0).send(made.failed)
+	made.invalid[0] = 9 // base version
+	sender.send(made.invalid)
+
+	// An agent with RMPP may not send a class without it.
+	rmpp := openUmad(t, "fake0", umadRegistration{Class: classSubnAdm, ClassVersion: 2, RMPPVersion: 1}).toLID(peer)
+	if err := rmpp.trySend(made.refused); !errors.Is(err, unix.EINVAL) {
+		t.Fatalf("the kernel did not refuse a send: %v", err)
+	}
+
+	// The send queue takes 128, and the rest wait until it drains.
+	before, _ := pair.Counts()
+	pair.Hold(true)
+	for range 300 {
+		made.stalled = append(made.stalled, newMAD(classVendor, 1, methodSend, 0x10, madSize))
+		sender.send(made.stalled[len(made.stalled)-1])
+	}
+	if sent, _ := pair.Counts(); sent-before > 128 {
+		t.Fatalf("the queue did not stall: %d MADs were sent", sent-before)
+	}
+	pair.Hold(false)
+	testenv.WaitFor(t, "the queue to drain", func() bool { sent, _ := pair.Counts(); return sent-before >= 300 })
+
+	// Its answer also shows that the peer has handled all that came before.
+	sender.between("fe80::200:0:0:10", "fe80::200:0:0:20").ask(made.global)
+	return made
+}
+
+func compareWithWireLog(t *testing.T, captured observations, log []vm.WireMAD, made faults) {
+	const format = "%s QP %d SL %d LID %d > %d P_Key %#x %x"
+	var sent, received []string
+	for _, w := range log {
+		to := 1 - w.From
+		if w.SLID == w.DLID && w.DLID != 0xffff {
+			to = w.From
+		}
+		line := func(device uint8) string {
+			return fmt.Sprintf(format, fmt.Sprint("fake", device), w.QP, w.SL, w.SLID, w.DLID, w.PKey, w.MAD)
+		}
+		sent = append(sent, line(w.From))
+		if w.Fate == vm.Delivered && (vm.Current().BTF || w.MAD[0] != made.invalid[0]) {
+			received = append(received, line(to))
+		}
+	}
+	whole := func(o *observation) string {
+		if o.sourceQP != o.destQP {
+			t.Errorf("a MAD went from QP %d to QP %d", o.sourceQP, o.destQP)
+		}
+		return fmt.Sprintf(format, o.origin.Device, o.destQP, o.sl, o.slid, o.dlid, o.pkey, o.mad)
+	}
+	sameLines(t, "sent", captured.where((*observation).isSend).describe(whole), sent)
+	sameLines(t, "received", captured.where((*observation).isReceive).describe(whole), received)
+
+	destination := "fe80::200:0:0:20"
+	if !vm.Current().BTF {
+		destination = "::"
+	}
+	sameLines(t, "GIDs", captured.of(made.global).describe(func(o *observation) string { return fmt.Sprint(o.direction, " ", o.sgid, " ", o.dgid) }),
+		[]string{"out fe80::200:0:0:10 " + destination, "in fe80::200:0:0:10 fe80::200:0:0:20"})
+}
+
+func checkFaults(t *testing.T, captured observations, made faults) {
+	timedOut := []string{"fake0 out", "fake0 out retry=1", "fake0 out retry=2"}
+	invalid := []string{"fake0 out"}
+	var refused []string
+	events := 1
+	if vm.Current().BTF {
+		timedOut = append(timedOut, "fake0 out event=timeout retry=2")
+		invalid = append(invalid, "fake1 in invalid=1")
+		refused = append(refused, "fake0 out event=send-error errno=22")
+		events = 3
+	}
+	wantStory(t, "time-out", captured.of(made.timedOut), timedOut...)
+	wantStory(t, "send error", captured.of(made.failed), "fake0 out", "fake0 out event=send-error wc_status=2")
+	wantStory(t, "refused send", captured.of(made.refused), refused...)
+	wantStory(t, "invalid MAD", captured.of(made.invalid), invalid...)
+
+	all := captured.where((*observation).isEvent)
+	if len(all) != events {
+		t.Errorf("events: %q, want %d", all.story(), events)
+	}
+	for _, event := range all {
+		first := captured.of(event.mad)[0]
+		if !event.origin.Events || !slices.Equal(event.mad, first.mad) || event.dlid != first.dlid {
+			t.Errorf("an event on %s for LID %d is no copy of its MAD: %x", event.origin.Name, event.dlid, event.mad)
+		}
+	}
+
+	unsupported := captured.where(func(o *observation) bool {
+		return o.class() == classSubnLID && o.attribute() == attrSMInfo && o.method() == methodGetResp && o.status() == 0x000c
+	})
+	wantStory(t, "the kernel's answer to SMInfo", unsupported, "fake1 out", "fake0 in")
+}
+
+func checkSenders(t *testing.T, captured observations, made faults) {
+	// Without BTF a sender is known only if its MAD went out at once.
+	stalled := made.stalled
+	if !vm.Current().BTF {
+		stalled = stalled[:100]
+	}
+	for _, mad := range append([][]byte{made.timedOut, made.failed, made.refused}, stalled...) {
+		for _, o := range captured.of(mad) {
+			if !o.isReceive() && int(o.notes.PID) != os.Getpid() {
+				t.Fatalf("%q has pid=%d comm=%q, want this process", observations{o}.story(), o.notes.PID, o.notes.Comm)
+			}
+		}
+	}
+	var names []string
+	for _, o := range captured {
+		if answeredByKernel := o.origin.Device == "fake1" && o.method() == methodGetResp; (o.isReceive() || answeredByKernel) && o.notes.PID != 0 {
+			t.Errorf("%q has pid=%d, want none", observations{o}.story(), o.notes.PID)
+		}
+		names = append(names, string(o.notes.Comm))
+	}
+	for _, name := range []string{"opensm", "smpquery", "saquery", "perfquery"} {
+		if !slices.Contains(names, name) {
+			t.Errorf("no MAD is from %s", name)
+		}
+	}
+}
+
+func checkLocalSMPs(t *testing.T, captured observations) {
+	local := captured.where(func(o *observation) bool { return o.notes.Local })
+	if !vm.Current().BTF {
+		wantStory(t, "local SMPs", local)
+		return
+	}
+	exchanges := map[string]observations{}
+	for _, o := range local {
+		if hopCount := o.mad[7]; o.class() != classSubnDirect || hopCount != 0 {
+			t.Errorf("this SMP is not local: %x", o.mad)
+		}
+		exchanges[string(o.mad[8:16])] = append(exchanges[string(o.mad[8:16])], o)
+	}
+	var senders []string
+	for _, exchange := range exchanges {
+		device := exchange[0].origin.Device
+		want := []string{device + " out local=1", device + " in local=1"}
+		if exchange[0].attribute() == attrSMInfo {
+			// This is delivered to OpenSM, whose answer is local too.
+			want = append(want, want...)
+		}
+		wantStory(t, fmt.Sprintf("local SMP %x", exchange[0].mad[:24]), exchange, want...)
+		answer := exchange[len(exchange)-1]
+		if answer.attribute() == attrNodeDescription && !strings.HasPrefix(string(answer.mad[64:]), "fake hca 0") {
+			t.Errorf("the local answer holds %q", answer.mad[64:128])
+		}
+		senders = append(senders, string(exchange[0].notes.Comm))
+	}
+	for _, name := range []string{"opensm", "smpquery", "sminfo"} {
+		if !slices.Contains(senders, name) {
+			t.Errorf("no local SMP is from %s", name)
+		}
+	}
+}
+
+func checkMode(t *testing.T, captured observations, output string) {
+	got := captured.where(func(o *observation) bool { return o.origin.Device == "fake1" })[0].origin
+	want := capmeta.Interface{
+		Name: "guest/fake1:1", LinkType: got.LinkType, Host: "guest", Device: "fake1", Port: 1, PortGUID: vm.FakeGUID1,
+		LinkLayer: "InfiniBand", Source: "snoop", Mode: "btf", Rebuilt: true,
+	}
+	warning := ""
+	if !vm.Current().BTF {
+		want.Mode, want.Missing = "no-btf", []string{"timeouts", "refused-sends", "invalid-mads", "local-smps", "destination-gids"}
+		warning = "will miss time-outs, refused sends, invalid MADs, local SMPs and the destination GID of sends: ib_core has no BTF"
+	}
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("the interface is\n%+v, want\n%+v", got, want)
+	}
+	if !strings.Contains(output, warning) || strings.Contains(output, "will miss") != (warning != "") {
+		t.Errorf("madcap said %q, want the warning %q", output, warning)
+	}
+}
