@@ -8,9 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/extcap"
 )
 
 func main() {
+	if extcap.Invoked(os.Args[1:]) {
+		os.Exit(cli.Execute(newExtcapCommand()))
+	}
 	os.Exit(cli.Execute(newRootCommand()))
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -60,7 +61,7 @@ func (d desk) tool(name string, args ...string) string {
 
 func (d desk) madview(args ...string) string {
 	d.Helper()
-	return d.tool(testenv.Binary(d, "madview"), args...)
+	return testenv.Output(d, testenv.AsUser(exec.CommandContext(d.Context(), testenv.Binary(d, "madview"), args...), d.home))
 }
 
 // fields returns tshark's values, a line for each frame.

@@ -175,10 +175,12 @@ var infoDetails = []struct{ before, name string }{
 	{"reason: ", "cm.rej.reason"},
 }
 
-// detailsTable marks as single the details that would mislead in a table.
+// detailsTable marks the details that come from the payload. Those would mislead
+// in a table, a blank request or a refusal.
 func detailsTable() (details luaList) {
 	for _, detail := range infoDetails {
-		details = append(details, luaRecord{"before": detail.before, "name": detail.name, "single": detail.name != "sa.record_count"})
+		inHeader := strings.HasPrefix(detail.name, "smp.") || strings.HasPrefix(detail.name, "sa.")
+		details = append(details, luaRecord{"before": detail.before, "name": detail.name, "payload": !inHeader})
 	}
 	return details
 }

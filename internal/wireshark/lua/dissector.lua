@@ -22,6 +22,7 @@ madcap.prefs.rs_fec = Pref.bool("Assume RS-FEC counters", false,
 ---@field values table<string, integer>
 ---@field class table
 ---@field attribute? table
+---@field is_blank? boolean the payload is the empty space of a Get
 
 ---@param tvb Tvb
 ---@return TvbRange?
@@ -111,25 +112,27 @@ local function add_computed(message, name, value)
     message.walk.words[name] = tostring(value)
 end
 
----Adds a layout, and the effective link if it holds a PortInfo.
 ---@param message Message
 ---@param layout Layout
----@param data TvbRange
+---@param data TvbRange?
 ---@param label string
 local function add_record(message, layout, data, label)
-    local walk = message.walk
-    local own = { modifier = walk.modifier, selected = walk.selected, inner = walk.inner, values = {}, words = {} }
-    add_fields(message.tree:add(data, label), layout, data, own)
-    local key = {}
+    add_fields(data and message.tree:add(data, label), layout, data, message.walk)
+end
+
+---Adds the effective link that a PortInfo response reports.
+---@param message Message
+local function add_link(message)
+    local DOWN, values, key = 1, message.values, {}
+    if values["mad.class"] == SA or not is_response(message) or (values["portinfo.port_state"] or DOWN) <= DOWN then
+        return
+    end
     for i, name in ipairs(tables.link_fields) do
-        key[i] = own.values[name] or "-"
+        key[i] = values[name] or "-"
     end
     local link = tables.links[table.concat(key, ",")]
     if link then
         add_computed(message, "portinfo.link", link)
-    end
-    for name, value in pairs(own.values) do
-        walk.values[name], walk.words[name] = value, own.words[name]
     end
 end
 
@@ -166,18 +169,21 @@ local function add_payload(message)
     local data, values = payload_of(message), message.values
     local layout = data and layout_of(message, data)
     local method, failed = values["mad.method"], values["mad.status"] ~= 0
-    if not layout then
+    local is_table = values["sa.component_mask"] and (method == GET_TABLE_RESP or method == GET_MULTI_RESP)
+    if is_table and not data and values["rmpp.type"] == RMPP_DATA and values["rmpp.segment_number"] <= 1 then
+        return add_computed(message, "sa.record_count", 0)
+    elseif not layout then
         return data and message.tree:add(registered["mad.data"], data)
-    elseif values["mad.class"] == SA and values["sa.component_mask"] then
-        if (method == GET_TABLE_RESP or method == GET_MULTI_RESP) and not failed then
+    elseif values["sa.component_mask"] then
+        if is_table and not failed then
             return add_table(message, layout, data)
-        elseif layout.components and (failed or not is_response(message)) then
+        elseif layout.components and layout.name ~= "InformInfo" and (failed or not is_response(message)) then
             message.walk.selected = components(values["sa.component_mask"])
         end
     end
-    if method ~= GET or message.walk.selected or not is_zero(data) then
-        add_record(message, layout, slice(data, 0, layout.size), layout.name)
-    end
+    add_record(message, layout, slice(data, 0, layout.size), layout.name)
+    add_link(message)
+    message.is_blank = method == GET and is_zero(data)
 end
 
 ---@param message Message
@@ -219,7 +225,7 @@ local function info(message)
         parts[#parts + 1] = "RMPP " .. words["rmpp.type"] .. " " .. words["rmpp.segment_number"]
     end
     for _, detail in ipairs(tables.details) do
-        if words[detail.name] and not (detail.single and words["sa.record_count"]) then
+        if words[detail.name] and not (detail.payload and (message.is_blank or words["sa.record_count"] or values["mad.status"] ~= 0)) then
             parts[#parts + 1] = (detail.before or "") .. words[detail.name]
         end
     end

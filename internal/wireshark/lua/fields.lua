@@ -118,7 +118,11 @@ end
 local readers = {
     bytes = function() return nil end,
     gid = function() return nil end,
-    text = function(range) return (range:raw():match("^[^\0]*"):gsub("[\1-\31\127-\255]", "?")) end,
+    text = function(range)
+        return (range:raw():match("^[^\0]*"):gsub("[\1-\31\127-\255]", function(c)
+            return string.format("\\x%02x", c:byte())
+        end))
+    end,
     path = function(range, walk)
         return route(range, walk.values["trap.dr_hop_count"] or walk.values["smp.hop_count"] or 0)
     end,
@@ -218,6 +222,8 @@ local function element_label(field, element, modifier)
     return string.format("%s %d: ", field.index or "Element", first + element)
 end
 
+local may_be_cut = { struct = true, bytes = true, text = true }
+
 ---@param tree TreeItem
 ---@param layout Layout
 ---@param data TvbRange?
@@ -229,7 +235,7 @@ local function add_fields(tree, layout, data, walk)
             local bit = field.bit + element * field.width
             local size = math.ceil((bit % 8 + field.width) / 8)
             local range = slice(data, math.floor(bit / 8), size)
-            if not range or range:len() < size and field.kind ~= "struct" and field.kind ~= "bytes" then
+            if not range or range:len() < size and not may_be_cut[field.kind] then
                 break
             end
             if field.kind == "number" and field.width <= 32 and field.count == 1 then
