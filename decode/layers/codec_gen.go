@@ -3450,7 +3450,7 @@ func (x *MulticastForwardingTableRecord) SerializeTo(b gopacket.SerializeBuffer,
 }
 
 func (x *SMInfoRecord) decode(b []byte) {
-	b = b[:28]
+	b = b[:25]
 	x.LID = LID(bigEndian.Uint16(b[0:]))
 	x.SMInfo.decode(b[4:])
 }
@@ -3462,14 +3462,14 @@ func (x *SMInfoRecord) encode(w *bitWriter, at int) {
 
 // DecodeFromBytes implements gopacket.DecodingLayer.
 func (x *SMInfoRecord) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
-	b, err := x.split(data, 28, "SMInfoRecord", df)
+	b, err := x.split(data, 25, "SMInfoRecord", df)
 	x.decode(b)
 	return err
 }
 
 // SerializeTo implements gopacket.SerializableLayer.
 func (x *SMInfoRecord) SerializeTo(b gopacket.SerializeBuffer, _ gopacket.SerializeOptions) error {
-	w := prepend(b, 28)
+	w := prepend(b, 25)
 	x.encode(&w, 0)
 	return w.err
 }
@@ -3879,7 +3879,7 @@ func (x *SwitchInfo) SerializeTo(b gopacket.SerializeBuffer, _ gopacket.Serializ
 }
 
 func (x *SMInfo) decode(b []byte) {
-	b = b[:24]
+	b = b[:21]
 	x.GUID = GUID(bigEndian.Uint64(b[0:]))
 	x.SMKey = uint64(bigEndian.Uint64(b[8:]))
 	x.ActCount = uint32(bigEndian.Uint32(b[16:]))
@@ -3897,14 +3897,14 @@ func (x *SMInfo) encode(w *bitWriter, at int) {
 
 // DecodeFromBytes implements gopacket.DecodingLayer.
 func (x *SMInfo) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
-	b, err := x.split(data, 24, "SMInfo", df)
+	b, err := x.split(data, 21, "SMInfo", df)
 	x.decode(b)
 	return err
 }
 
 // SerializeTo implements gopacket.SerializableLayer.
 func (x *SMInfo) SerializeTo(b gopacket.SerializeBuffer, _ gopacket.SerializeOptions) error {
-	w := prepend(b, 24)
+	w := prepend(b, 21)
 	x.encode(&w, 0)
 	return w.err
 }

@@ -57,7 +57,7 @@ type DirectedSMP struct {
 	DrDLID LID    `bits:"80+16" ws:"drdlid,/sa.drdlid"` // Where a LID-routed last part ends, or 0xffff.
 
 	// Route lies after the attribute's 64 bytes.
-	Route DirectedRoute
+	Route DirectedRoute `bits:"-"`
 }
 
 // DirectedRoute is the end of a directed-route SMP: the ports that it passes.

@@ -36,8 +36,9 @@ type MAD struct {
 
 	// In ClassDirectedSMP these take the place of Status's top bit (the D bit)
 	// and of ClassSpecific. In other classes they are zero.
-	Returning            bool
-	HopPointer, HopCount uint8
+	Returning  bool  `bits:"-"`
+	HopPointer uint8 `bits:"-"`
+	HopCount   uint8 `bits:"-"`
 }
 
 // directedMAD is the common header as a directed-route SMP divides it.

@@ -46,7 +46,7 @@ func PrivateDataTypes(message AttributeID, service ServiceID, data []byte) (head
 // RDMA-CM service ID but no header.
 func hasRDMACM(service ServiceID, data []byte) bool {
 	_, _, ok := service.Port()
-	return ok && len(data) >= rdmaCMSize && data[0]>>4 == 0 && (data[1]>>4 == 4 || data[1]>>4 == 6)
+	return ok && len(data) >= rdmaCMSize && (data[1]>>4 == 4 || data[1]>>4 == 6)
 }
 
 func requestType(service ServiceID, data []byte, overRDMACM bool) gopacket.LayerType {

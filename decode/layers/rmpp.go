@@ -57,7 +57,7 @@ const (
 type RMPP struct {
 	BaseLayer
 	// MAD is the header before this one. It plays the part of Chain.MAD.
-	MAD *MAD
+	MAD *MAD `bits:"-"`
 
 	Version       uint8      `bits:"0+8" ws:"rmppversion"`
 	Type          RMPPType   `bits:"8+8" ws:"rmpptype"`

@@ -36,6 +36,10 @@ func (s *SA) isSegment() bool {
 	return s.RMPP != nil && s.RMPP.Flags&RMPPActive != 0 && s.RMPP.Type == RMPPData
 }
 
+func (s *SA) isTable() bool {
+	return s.isSegment() && s.MAD.Method.IsResponse() && s.AttributeOffset != 0
+}
+
 // NextLayerType implements gopacket.DecodingLayer. Only the first segment of a
 // table starts with a record. gopacket.NewPacket adds each whole record in it.
 func (s *SA) NextLayerType() gopacket.LayerType { return s.attribute() }
@@ -56,7 +60,7 @@ func (s *SA) addContents(p gopacket.PacketBuilder) error {
 	if len(s.Payload) == 0 {
 		return nil
 	}
-	if next == gopacket.LayerTypePayload || !s.isSegment() || !s.MAD.Method.IsResponse() {
+	if next == gopacket.LayerTypePayload || !s.isTable() {
 		return next.Decode(s.Payload, p)
 	}
 	for record := range s.Records(s.Payload) {

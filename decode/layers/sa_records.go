@@ -82,12 +82,12 @@ type MulticastForwardingTableRecord struct {
 
 // SMInfoRecord is the SA's copy of an SMInfo.
 //
-//mad:layout sminforecord 28
+//mad:layout sminforecord 25
 //mad:attribute 0x0018 SA
 type SMInfoRecord struct {
 	BaseLayer
 	LID    LID    `bits:"0+16" mask:"0" ws:"/sa.lid"`
-	SMInfo SMInfo `bits:"32+192" mask:"2-6"`
+	SMInfo SMInfo `bits:"32+168" mask:"2-6"`
 }
 
 // LinkSpeedWidthPairsTableRecord is the SA's copy of a LinkSpeedWidthPairsTable.

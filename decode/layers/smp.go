@@ -102,7 +102,7 @@ const (
 
 // SMInfo describes a subnet manager: the sender's own in a Set.
 //
-//mad:layout sminfo 24
+//mad:layout sminfo 21
 //mad:attribute 0x0020 SMP
 //mad:wireshark sminfo
 type SMInfo struct {
@@ -122,7 +122,7 @@ type SMInfo struct {
 type VendorDiag struct {
 	BaseLayer
 	NextIndex uint16   `bits:"0+16"`
-	DiagData  [60]byte `bits:"32+480" is:"opaque"`
+	DiagData  [60]byte `bits:"32+480" is:"opaque" wsfault:"starts it two bytes early"`
 }
 
 // LedInfo switches a node's beacon LED.

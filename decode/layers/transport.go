@@ -1,6 +1,8 @@
 package layers
 
 import (
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/google/gopacket"
@@ -67,6 +69,9 @@ func (e *ERF) NextLayerType() gopacket.LayerType {
 // headers. FixLengths sets both lengths.
 func (e *ERF) SerializeTo(b gopacket.SerializeBuffer, opts gopacket.SerializeOptions) error {
 	if opts.FixLengths {
+		if size, room := len(b.Bytes()), math.MaxUint16-erfSize; size > room {
+			return fmt.Errorf("an ERF record holds %d bytes, not %d", room, size)
+		}
 		e.WireLength = uint16(len(b.Bytes()))
 		e.RecordLength = e.WireLength + erfSize
 	}

@@ -98,7 +98,7 @@ type attributeTable struct {
 var attributes, attributeTables = indexAttributes()
 
 func indexAttributes() (all []*Attribute, tables [256]*attributeTable) {
-	all = slices.Concat(decodedAttributes, namedAttributes())
+	all = declaredAttributes
 	slices.SortFunc(all, func(a, b *Attribute) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.ID, b.ID))
 	})

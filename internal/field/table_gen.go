@@ -162,7 +162,7 @@ var layouts = []*Layout{
 	CPUInfo,
 }
 
-var decodedAttributes = []*Attribute{
+var declaredAttributes = []*Attribute{
 	{Class: layers.ClassCC, ID: 0x0011, Name: "CongestionInfo", Layouts: []*Layout{CongestionInfo}},
 	{Class: layers.ClassCC, ID: 0x0012, Name: "CongestionKeyInfo", Layouts: []*Layout{CongestionKeyInfo}},
 	{Class: layers.ClassCC, ID: 0x0013, Name: "CongestionLog", Layouts: []*Layout{SwitchCongestionLog, CACongestionLog}},
@@ -275,6 +275,38 @@ var decodedAttributes = []*Attribute{
 	{Class: layers.ClassSysStat, ID: 0x0010, Name: "SysStatPing", Layouts: []*Layout{SysStatPing}},
 	{Class: layers.ClassSysStat, ID: 0x0011, Name: "HostInfo", Layouts: []*Layout{HostInfo}},
 	{Class: layers.ClassSysStat, ID: 0x0012, Name: "CPUInfo", Layouts: []*Layout{CPUInfo}},
+	{Class: layers.ClassSMP, ID: 0x001d, Name: "VendorSpecificMadsTable"},
+	{Class: layers.ClassSMP, ID: 0x001e, Name: "HierarchyInfo"},
+	{Class: layers.ClassSMP, ID: 0x0032, Name: "CableInfo"},
+	{Class: layers.ClassSMP, ID: 0xff50, Name: "MellanoxConfigSpaceAccess"},
+	{Class: layers.ClassSMP, ID: 0xff52, Name: "MellanoxRegisterAccess"},
+	{Class: layers.ClassSA, ID: 0x003c, Name: "HierarchyInfoRecord"},
+	{Class: layers.ClassSA, ID: 0x003d, Name: "CableInfoRecord"},
+	{Class: layers.ClassBM, ID: 0x0002, Name: "Notice"},
+	{Class: layers.ClassBM, ID: 0x0010, Name: "BKeyInfo"},
+	{Class: layers.ClassBM, ID: 0x0020, Name: "WriteVPD"},
+	{Class: layers.ClassBM, ID: 0x0021, Name: "ReadVPD"},
+	{Class: layers.ClassBM, ID: 0x0022, Name: "ResetIBML"},
+	{Class: layers.ClassBM, ID: 0x0023, Name: "SetModulePMControl"},
+	{Class: layers.ClassBM, ID: 0x0024, Name: "GetModulePMControl"},
+	{Class: layers.ClassBM, ID: 0x0025, Name: "SetUnitPMControl"},
+	{Class: layers.ClassBM, ID: 0x0026, Name: "GetUnitPMControl"},
+	{Class: layers.ClassBM, ID: 0x0027, Name: "SetIOCPMControl"},
+	{Class: layers.ClassBM, ID: 0x0028, Name: "GetIOCPMControl"},
+	{Class: layers.ClassBM, ID: 0x0029, Name: "SetModuleState"},
+	{Class: layers.ClassBM, ID: 0x002a, Name: "SetModuleAttention"},
+	{Class: layers.ClassBM, ID: 0x002b, Name: "GetModuleStatus"},
+	{Class: layers.ClassBM, ID: 0x002c, Name: "IB2IBML"},
+	{Class: layers.ClassBM, ID: 0x002d, Name: "IB2CME"},
+	{Class: layers.ClassBM, ID: 0x002e, Name: "IB2MME"},
+	{Class: layers.ClassBM, ID: 0x002f, Name: "OEM"},
+	{Class: layers.ClassDevMgt, ID: 0x0002, Name: "Notice"},
+	{Class: layers.ClassCM, ID: 0x001b, Name: "SAP"},
+	{Class: layers.ClassCM, ID: 0x001c, Name: "SPR"},
+	{Class: layers.ClassMellanox, ID: 0x0012, Name: "SoftwareReset"},
+	{Class: layers.ClassMellanox, ID: 0x0013, Name: "ExtendedPortInfo"},
+	{Class: layers.ClassMellanox, ID: 0x0051, Name: "RegisterAccess"},
+	{Class: layers.ClassCC, ID: 0x0002, Name: "Notice"},
 }
 
 // CongestionInfo describes the layout of that name in decode/layers.
@@ -1569,11 +1601,11 @@ var MulticastForwardingTableRecord = &Layout{Name: "MulticastForwardingTableReco
 var blockOfMulticastForwardingTableRecord = &Field{Name: "mftrecord.block_num", Label: "BlockNum", Offset: 23, Width: 9, Count: 1, Kind: Uint, Mask: 0x8, Aliases: []string{"infiniband.sa.blocknum_ninebit"}}
 
 // SMInfoRecord describes the layout of that name in decode/layers.
-var SMInfoRecord = &Layout{Name: "SMInfoRecord", Prefix: "sminforecord", Size: 28, Doc: "SMInfoRecord is the SA's copy of an SMInfo.",
+var SMInfoRecord = &Layout{Name: "SMInfoRecord", Prefix: "sminforecord", Size: 25, Doc: "SMInfoRecord is the SA's copy of an SMInfo.",
 	LayerType: layers.LayerTypeSMInfoRecord,
 	Fields: []*Field{
 		{Name: "sminforecord.lid", Label: "LID", Offset: 0, Width: 16, Count: 1, Kind: LID, Mask: 0x1, Aliases: []string{"infiniband.sa.lid"}},
-		{Name: "sminforecord.sm_info", Label: "SMInfo", Offset: 32, Width: 192, Count: 1, Kind: Struct, Layout: SMInfo, Mask: 0x7c},
+		{Name: "sminforecord.sm_info", Label: "SMInfo", Offset: 32, Width: 168, Count: 1, Kind: Struct, Layout: SMInfo, Mask: 0x7c},
 	}}
 
 // LinkSpeedWidthPairsTableRecord describes the layout of that name in decode/layers.
@@ -1721,7 +1753,7 @@ var SwitchInfo = &Layout{Name: "SwitchInfo", Prefix: "switchinfo", Size: 20, Doc
 	}}
 
 // SMInfo describes the layout of that name in decode/layers.
-var SMInfo = &Layout{Name: "SMInfo", Prefix: "sminfo", Size: 24, Doc: "SMInfo describes a subnet manager: the sender's own in a Set.",
+var SMInfo = &Layout{Name: "SMInfo", Prefix: "sminfo", Size: 21, Doc: "SMInfo describes a subnet manager: the sender's own in a Set.",
 	LayerType: layers.LayerTypeSMInfo,
 	Fields: []*Field{
 		{Name: "sminfo.guid", Label: "GUID", Offset: 0, Width: 64, Count: 1, Kind: GUID, Hex: true, Mask: 0x1, Aliases: []string{"infiniband.sminfo.guid"}, Doc: "Of the port that the SM runs on."},
@@ -1736,7 +1768,7 @@ var VendorDiag = &Layout{Name: "VendorDiag", Prefix: "vendordiag", Size: 64, Doc
 	LayerType: layers.LayerTypeVendorDiag,
 	Fields: []*Field{
 		{Name: "vendordiag.next_index", Label: "NextIndex", Offset: 0, Width: 16, Count: 1, Kind: Uint, Aliases: []string{"infiniband.vendordiag.nextindex"}},
-		{Name: "vendordiag.diag_data", Label: "DiagData", Offset: 32, Width: 480, Count: 1, Kind: Bytes, Content: Opaque, Aliases: []string{"infiniband.vendordiag.diagdata"}},
+		{Name: "vendordiag.diag_data", Label: "DiagData", Offset: 32, Width: 480, Count: 1, Kind: Bytes, Content: Opaque, Aliases: []string{"infiniband.vendordiag.diagdata"}, WiresharkFault: "starts it two bytes early"},
 	}}
 
 // LedInfo describes the layout of that name in decode/layers.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -24,10 +25,10 @@ func (m *model) check() error {
 
 func (l *layout) check() error {
 	if l.prefix == "" {
-		return fmt.Errorf("mad:layout is missing")
+		return errors.New("mad:layout is missing")
 	}
 	if l.attribute != nil && !l.isLayer {
-		return fmt.Errorf("an attribute must embed BaseLayer")
+		return errors.New("an attribute must embed BaseLayer")
 	}
 	var maskBits uint64
 	for i, f := range l.fields {
@@ -50,17 +51,18 @@ func (l *layout) check() error {
 }
 
 func (m *model) checkAttributeIDs() error {
+	all := slices.Clone(m.named)
+	for _, variants := range m.attributes() {
+		all = append(all, variants[0].attribute)
+	}
 	owners := map[string]string{}
-	for _, l := range m.layouts {
-		if l.attribute == nil {
-			continue
-		}
-		for _, class := range l.attribute.classes {
-			key := fmt.Sprintf("%s attribute %#04x", class, l.attribute.id)
-			if owner, ok := owners[key]; ok && owner != l.attribute.name {
-				return fmt.Errorf("%s is both %s and %s", key, owner, l.attribute.name)
+	for _, a := range all {
+		for _, class := range a.classes {
+			key := fmt.Sprintf("%s attribute %#04x", class, a.id)
+			if owner, ok := owners[key]; ok {
+				return fmt.Errorf("%s is both %s and %s", key, owner, a.name)
 			}
-			owners[key] = l.attribute.name
+			owners[key] = a.name
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ func emitCodecs(s *source, m *model) {
 	for _, l := range m.layouts {
 		emitDecode(s, l)
 		emitEncode(s, l)
-		if l.name == exported(l.name) {
+		if l.isLayer {
 			emitPublicCodec(s, m, l)
 		}
 	}
@@ -61,9 +61,6 @@ func emitEncode(s *source, l *layout) {
 }
 
 func emitPublicCodec(s *source, m *model, l *layout) {
-	if !l.isLayer {
-		return
-	}
 	if !m.methods[l.name+".DecodeFromBytes"] {
 		s.line("// DecodeFromBytes implements gopacket.DecodingLayer.")
 		s.line("func (x *%s) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {", l.name)

@@ -151,16 +151,17 @@ func (l *layout) applyDirective(name string, args []string) (err error) {
 	return err
 }
 
-// addConstants takes each constant of an enum or flags type that has a
-// trailing comment as a named value.
+// addConstants takes a constant's trailing comment as the name of its value, or
+// under mad:named as the name of an attribute.
 func (m *model) addConstants(decl *ast.GenDecl) error {
+	classes := directivesOf(decl.Doc)["named"]
 	for _, spec := range decl.Specs {
 		c := spec.(*ast.ValueSpec)
 		if c.Type == nil || c.Comment == nil {
 			continue
 		}
 		n := m.number(types.ExprString(c.Type))
-		if n == nil || n.kind == "Uint" {
+		if (n == nil || n.kind == "Uint") && len(classes) == 0 {
 			continue
 		}
 		result, err := types.Eval(token.NewFileSet(), nil, token.NoPos, types.ExprString(c.Values[0]))
@@ -168,7 +169,11 @@ func (m *model) addConstants(decl *ast.GenDecl) error {
 			return fmt.Errorf("%s: a named value must be written in literals: %w", c.Names[0], err)
 		}
 		v, _ := constant.Uint64Val(result.Value)
-		n.values = append(n.values, value{v, oneLine(c.Comment)})
+		if len(classes) > 0 {
+			m.named = append(m.named, &attribute{v, oneLine(c.Comment), classes})
+		} else {
+			n.values = append(n.values, value{v, oneLine(c.Comment)})
+		}
 	}
 	return nil
 }

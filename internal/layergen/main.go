@@ -52,5 +52,6 @@ func generate(root string) (map[string][]byte, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return files, nil
+	files["docs/fields.md"], err = fieldReference(m)
+	return files, err
 }

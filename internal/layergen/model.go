@@ -4,6 +4,7 @@ package main
 type model struct {
 	layouts []*layout
 	numbers []*number
+	named   []*attribute // those without a layout
 	// methods has "Type.Method" for each handwritten method, which then takes
 	// the place of a generated one.
 	methods map[string]bool

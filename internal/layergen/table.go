@@ -26,7 +26,7 @@ func emitTable(s *source, m *model) {
 }
 
 func emitAttributeTable(s *source, m *model) {
-	s.line("var decodedAttributes = []*Attribute{")
+	s.line("var declaredAttributes = []*Attribute{")
 	for _, variants := range m.attributes() {
 		var names []string
 		for _, l := range variants {
@@ -36,6 +36,9 @@ func emitAttributeTable(s *source, m *model) {
 		for _, class := range a.classes {
 			s.line("{Class: layers.Class%s, ID: %#04x, Name: %q, Layouts: []*Layout{%s}},", class, a.id, a.name, strings.Join(names, ", "))
 		}
+	}
+	for _, a := range m.named {
+		s.line("{Class: layers.Class%s, ID: %#04x, Name: %q},", a.classes[0], a.id, a.name)
 	}
 	s.line("}\n")
 }

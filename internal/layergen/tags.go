@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/types"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,12 @@ var integerWidths = map[string]int{"uint8": 8, "uint16": 16, "uint32": 32, "uint
 // byteArrayWidths has the named byte arrays. Each has a field.Kind of its name.
 var byteArrayWidths = map[string]int{"GID": 128, "IP": 128, "Path": 512}
 
-var knownOptions = []string{"hex", "le", "secret", "counter", "text", "opaque", "trapdata", "private"}
+// A misspelt tag or option is an error, since it could leave a key unmarked.
+var (
+	knownTags    = []string{"bits", "name", "is", "mask", "index", "first", "block", "ws", "wsfault"}
+	knownOptions = []string{"hex", "le", "secret", "counter", "text", "opaque", "trapdata", "private"}
+	tagKey       = regexp.MustCompile(`(\w+):"[^"]*"`)
+)
 
 func (m *model) addFields(l *layout, body *ast.StructType) error {
 	for _, decl := range body.Fields.List {
@@ -25,8 +31,13 @@ func (m *model) addFields(l *layout, body *ast.StructType) error {
 			l.isLayer = l.isLayer || types.ExprString(decl.Type) == "BaseLayer"
 			continue
 		}
-		if decl.Tag == nil {
+		switch {
+		case decl.Tag == nil:
+			return fmt.Errorf(`%s.%s has no tag; write bits:"-" if it has no bits of its own`, l.name, decl.Names[0])
+		case decl.Tag.Value == "`bits:\"-\"`":
 			continue
+		case len(decl.Names) > 1:
+			return fmt.Errorf("%s.%s needs a line of its own", l.name, decl.Names[1])
 		}
 		f := &wireField{goName: decl.Names[0].Name, doc: oneLine(decl.Comment)}
 		if err := f.applyTags(l, reflect.StructTag(strings.Trim(decl.Tag.Value, "`"))); err != nil {
@@ -43,6 +54,11 @@ func (m *model) addFields(l *layout, body *ast.StructType) error {
 func (f *wireField) applyTags(l *layout, tag reflect.StructTag) (err error) {
 	if _, err := fmt.Sscanf(tag.Get("bits"), "%d+%d", &f.offset, &f.width); err != nil || f.width < 1 {
 		return errors.New(`want a tag bits:"OFFSET+WIDTH"`)
+	}
+	for _, match := range tagKey.FindAllStringSubmatch(string(tag), -1) {
+		if !slices.Contains(knownTags, match[1]) {
+			return fmt.Errorf("unknown tag %q", match[1])
+		}
 	}
 	f.options = map[string]bool{}
 	for _, option := range list(tag.Get("is")) {
