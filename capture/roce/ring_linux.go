@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync/atomic"
 	"time"
@@ -84,16 +85,22 @@ func (r *ring) close() {
 }
 
 // bind starts the flow of an interface's packets, in both directions.
-func (r *ring) bind(index int, promiscuous bool) error {
+func (r *ring) bind(netdev *net.Interface, promiscuous bool) error {
+	if netdev.Flags&net.FlagLoopback != 0 {
+		// Each packet would show twice, going out and coming in.
+		if err := unix.SetsockoptInt(r.socket, unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1); err != nil {
+			return fmt.Errorf("ignore outgoing packets: %w", err)
+		}
+	}
 	if promiscuous {
 		// The kernel undoes this when the socket closes.
-		request := unix.PacketMreq{Ifindex: int32(index), Type: unix.PACKET_MR_PROMISC}
+		request := unix.PacketMreq{Ifindex: int32(netdev.Index), Type: unix.PACKET_MR_PROMISC}
 		if err := unix.SetsockoptPacketMreq(r.socket, unix.SOL_PACKET, unix.PACKET_ADD_MEMBERSHIP, &request); err != nil {
 			return fmt.Errorf("enter promiscuous mode: %w", err)
 		}
 	}
 	allProtocols := binary.NativeEndian.Uint16([]byte{0, unix.ETH_P_ALL})
-	return os.NewSyscallError("bind", unix.Bind(r.socket, &unix.SockaddrLinklayer{Protocol: allProtocols, Ifindex: index}))
+	return os.NewSyscallError("bind", unix.Bind(r.socket, &unix.SockaddrLinklayer{Protocol: allProtocols, Ifindex: netdev.Index}))
 }
 
 // binding returns what the socket is bound to. Its Ifindex is -1 once that has been removed.

@@ -61,7 +61,7 @@ func run(ctx context.Context, source Source, sink capture.Sink) error {
 }
 
 func (s *session) attach(netdev *net.Interface) error {
-	if err := s.ring.bind(netdev.Index, s.source.Promiscuous); err != nil {
+	if err := s.ring.bind(netdev, s.source.Promiscuous); err != nil {
 		return err
 	}
 	switch s.ring.binding().Hatype {
@@ -137,9 +137,6 @@ func (s *session) offer(header *slot, frame []byte) {
 	p := &s.packet
 	p.Direction = pcapng.DirectionIn
 	if header.from.Pkttype == unix.PACKET_OUTGOING {
-		if header.from.Hatype == unix.ARPHRD_LOOPBACK {
-			return // It is about to come in again.
-		}
 		p.Direction = pcapng.DirectionOut
 	}
 	p.Timestamp = s.clocks.wallTime(int64(header.Sec)*int64(time.Second) + int64(header.Nsec))

@@ -20,6 +20,7 @@ type options struct {
 
 	remote       remoteOptions
 	ringSize     int64
+	promiscuous  bool
 	ibsimTimeout time.Duration
 	ibsimRetries uint
 
@@ -83,6 +84,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.remote.sshOptions, "ssh-option", nil, "give ssh this `OPTION`, such as ProxyJump=login01; may be repeated")
 
 	flags.Var((*sizeValue)(&o.ringSize), "ring-size", "give the snoop agent a kernel buffer of this `SIZE` (default 8M)")
+	flags.BoolVar(&o.promiscuous, "promiscuous", false, "with roce:, take in packets for other hosts too, as from a mirror port")
 	flags.Var((*durationValue)(&o.ibsimTimeout), "ibsim-timeout", "let a lost request time out after this `TIME`, as on hardware, such as 200ms")
 	flags.UintVar(&o.ibsimRetries, "ibsim-retries", 3, "with --ibsim-timeout, resend a subnet manager's lost request `N` times")
 }

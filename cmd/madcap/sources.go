@@ -10,6 +10,7 @@ import (
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/capture/ibdump"
 	"github.com/madcap-ib/madcap/capture/ibsim"
+	"github.com/madcap-ib/madcap/capture/roce"
 	"github.com/madcap-ib/madcap/capture/snoop"
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
@@ -31,6 +32,7 @@ type sourceKind struct {
 
 // sourceKinds ends with the snoop agent, which has no prefix and takes the rest.
 var sourceKinds = []sourceKind{
+	{"roce:", "roce:INTERFACE", "RoCE packets on a network interface, or on the one under an rxe device", openRoCE},
 	{"ibdump:", "ibdump:DEVICE[:PORT]", "run NVIDIA's ibdump and read its output", openIbdump},
 	{"ibsim:", "ibsim:NAME", "tap the simulator NAME; its clients use IBSIM_SOCKNAME=NAME-tap", openIbsim},
 	{sshPrefix, "ssh://[USER@]HOST/SOURCE", "run madcap on another host", openSSH},
@@ -160,6 +162,13 @@ func openSnoop(argument string, o *options) (capture.Source, error) {
 	}
 	config := snoop.Config{Device: device, Port: port, Filter: o.selection.Header, RingSize: int(o.ringSize)}
 	return snoop.Source{Config: config}, nil
+}
+
+func openRoCE(device string, o *options) (capture.Source, error) {
+	if device == "" {
+		return nil, errors.New("the interface is missing, as in roce:eth0 or roce:rxe0")
+	}
+	return roce.Source{Device: device, Promiscuous: o.promiscuous}, nil
 }
 
 func openIbsim(name string, o *options) (capture.Source, error) {

@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -172,4 +173,18 @@ func (f *Fabric) Run(node, tool string, args ...string) (string, error) {
 		return stdout.String(), fmt.Errorf("%s on %s: %w: %s", tool, node, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return stdout.String(), nil
+}
+
+// WaitForTap waits until madcap's tap on the fabric takes clients, and sets Tapped.
+func (f *Fabric) WaitForTap() error {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		socket, err := net.Dial("unixgram", "@"+f.Name+"-tap:ctl\x00")
+		if err == nil {
+			f.Tapped = true
+			return socket.Close()
+		}
+		if f.ctx.Err() != nil || time.Since(start) > patience {
+			return fmt.Errorf("no tap appeared on the simulator: %w", err)
+		}
+	}
 }

@@ -45,11 +45,13 @@ func testFakeAdapters(t *testing.T) {
 	vm.Sh(t, query+" || true")
 	pair.Drop(1)
 	vm.Sh(t, query)
-	var fates []vm.Fate
-	for _, mad := range pair.Wire()[before:] {
-		fates = append(fates, mad.Fate)
+
+	wire := pair.Wire()[before:]
+	dropped := slices.IndexFunc(wire, func(mad vm.WireMAD) bool { return mad.Fate == vm.Dropped })
+	if wire[0].Fate != vm.Failed || dropped < 1 || wire[dropped+1].MAD != wire[dropped].MAD {
+		t.Errorf("want a failed send, and later a dropped one with its retry; got %v", wire)
 	}
-	if want := []vm.Fate{vm.Failed, vm.Dropped, vm.Delivered, vm.Delivered}; !slices.Equal(fates, want) {
-		t.Errorf("fates %v, want %v", fates, want)
+	if sent, delivered := pair.Counts(); sent != before+len(wire) || delivered != sent-2 {
+		t.Errorf("%d sent and %d delivered, with %d in the log", sent, delivered, before+len(wire))
 	}
 }

@@ -3,6 +3,8 @@
 package vm
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -113,18 +115,11 @@ func runScenario(t *testing.T, g *guest, s Scenario) {
 	_, _ = t.Output().Write([]byte(result.Output))
 	if err != nil || !result.Passed {
 		g.stop() // It may be in any state; the next scenario boots afresh.
-		t.Fatalf("failed in the guest (%v); its console ends:\n%s", errOr(err, "see above"), g.consoleTail())
+		t.Fatalf("%v; its console ends:\n%s", cmp.Or(err, errors.New("failed in the guest")), g.consoleTail())
 	}
 	if s.Check != nil {
 		s.Check(t, shared)
 	}
-}
-
-func errOr(err error, otherwise string) string {
-	if err != nil {
-		return err.Error()
-	}
-	return otherwise
 }
 
 // testArgs returns the flags that make the test binary run only t, and of its
