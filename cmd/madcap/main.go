@@ -20,5 +20,6 @@ func main() {
 
 func newRootCommand() *cobra.Command {
 	root := newCaptureCommand()
+	root.AddCommand(newListCommand(), newDoctorCommand())
 	return root
 }

@@ -23,7 +23,8 @@ group_fabric() {
 
 group_wireshark() {
 	local name
-	unpack tshark wireshark-common
+	unpack tshark wireshark-common zstd
+	wrap zstd
 	# Wireshark ignores this variable under root, and so has no init.lua there.
 	for name in tshark editcap mergecap capinfos text2pcap; do
 		wrap "$name" "export WIRESHARK_DATA_DIR=$root/usr/share/wireshark"
@@ -44,7 +45,7 @@ group_cc() {
 }
 
 group_bpf() {
-	local llvm
+	local llvm name
 	unpack clang llvm libbpf-dev linux-libc-dev
 	# Where the machine has the versioned package, the unpacked link to it dangles.
 	for name in clang llvm-strip; do
@@ -89,11 +90,11 @@ kernel_packages() {
 }
 
 group_ssh() {
-	local name
-	unpack openssh-server openssh-client
-	for name in sshd ssh ssh-keygen; do
-		wrap "$name"
-	done
+	unpack openssh-server openssh-client libnss-wrapper
+	# With NSS_WRAPPER_PASSWD and NSS_WRAPPER_GROUP, a test can give sshd users of its own.
+	wrap sshd "export LD_PRELOAD=$libdir/libnss_wrapper.so"
+	wrap ssh
+	wrap ssh-keygen
 }
 
 group_systemd() {
