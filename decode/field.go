@@ -40,7 +40,12 @@ type Value struct {
 // table or an array.
 func (f *Field) Values(p *Packet) iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		f.field.Any(&p.frame, func(v dissect.Value) bool { return !yield(Value{v.Uint, v.Bytes}) })
+		f.field.Any(&p.frame, func(v dissect.Value) bool {
+			if f.field.Type.IsNumeric() {
+				return !yield(Value{Uint: v.Uint})
+			}
+			return !yield(Value{Bytes: v.Bytes})
+		})
 	}
 }
 

@@ -179,7 +179,7 @@ func (f *Frame) appendBrief(dst []byte, r region) []byte {
 }
 
 func isSet(wire *field.Field, v Value) bool {
-	return !wire.Secret && (v.Uint != 0 || !isZero(v.Bytes) && wire.Kind != field.Bytes)
+	return !wire.Secret && wire.Kind != field.Bytes && !v.isZero(typeOf(wire))
 }
 
 // appendInner appends the gist of the attribute inside a record, and of trap
@@ -228,4 +228,3 @@ func nameOf(names []field.Name, v uint64) string {
 	}
 	return ""
 }
-

@@ -63,12 +63,19 @@ func typeOf(f *field.Field) Type {
 // Value is one value of a field, never masked. Bytes is valid until the next
 // value is read from the frame.
 type Value struct {
+	// Uint of a TypeBytes value says where the bytes lie, so that keys among them
+	// can be masked. A third member would keep the struct out of registers.
 	Uint  uint64
 	Bytes []byte
+}
 
-	// offset and buffer place Bytes, so that keys among them can be masked.
-	offset int
-	buffer Buffer
+func (v Value) place() (buffer Buffer, offset int) { return Buffer(v.Uint & 1), int(v.Uint >> 1) }
+
+func (v Value) isZero(t Type) bool {
+	if t.IsNumeric() {
+		return v.Uint == 0
+	}
+	return isZero(v.Bytes)
 }
 
 // Addr returns a value of TypeAddress as it was on the wire.
@@ -77,7 +84,7 @@ func (v Value) Addr() netip.Addr {
 	return addr
 }
 
-func (r region) value() Value { return Value{Bytes: r.data, offset: r.offset, buffer: r.buffer} }
+func (r region) value() Value { return Value{uint64(r.offset)<<1 | uint64(r.buffer), r.data} }
 
 // valueOf reads element i of a field, which must be present in r.
 func (f *Frame) valueOf(r *region, wire *field.Field, i int) Value {
@@ -176,6 +183,9 @@ func (fd *Field) Any(f *Frame, test func(Value) bool) bool {
 
 // Matcher returns Any with its test bound.
 func (fd *Field) Matcher(test func(Value) bool) func(*Frame) bool {
+	if wire := fd.wire; wire != nil {
+		return func(f *Frame) bool { return wire.any(f, test) }
+	}
 	return func(f *Frame) bool { return fd.Any(f, test) }
 }
 

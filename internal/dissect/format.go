@@ -1,64 +1,33 @@
 package dissect
 
 import (
-	"math/bits"
 	"strconv"
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
-const hexDigits = "0123456789abcdef"
-
-func appendUint(dst []byte, v uint64) []byte {
-	if v < 10 {
-		return append(dst, '0'+byte(v))
-	}
-	return strconv.AppendUint(dst, v, 10)
-}
-
-// appendNumber appends some words and then v in decimal.
-func appendNumber(dst []byte, before string, v uint64) []byte {
-	return appendUint(append(dst, before...), v)
-}
-
-// appendHex appends v with as many digits as a field of that width has.
-func appendHex(dst []byte, v uint64, width int) []byte {
-	return appendHexDigits(append(dst, '0', 'x'), v, (width+3)/4)
-}
-
-func appendHexDigits(dst []byte, v uint64, atLeast int) []byte {
-	var digits [16]byte
-	n := max(atLeast, (bits.Len64(v)+3)/4, 1)
-	for i := n - 1; i >= 0; i-- {
-		digits[i&15] = hexDigits[v&0xf]
-		v >>= 4
-	}
-	return append(dst, digits[:n]...)
-}
-
-// appendFraction appends a point and the last so many decimal digits of v.
-func appendFraction(dst []byte, v uint32, digits int) []byte {
-	var fraction [10]byte
-	fraction[0] = '.'
-	for i := digits; i > 0; i-- {
-		fraction[i] = '0' + byte(v%10)
-		v /= 10
-	}
-	return append(dst, fraction[:digits+1]...)
-}
-
-// appendSeconds appends nanoseconds as seconds, with six or nine decimals.
-func appendSeconds(dst []byte, nanoseconds int64, decimals int) []byte {
+// appendSeconds appends nanoseconds as seconds.
+func appendSeconds(dst []byte, nanoseconds int64) []byte {
 	size := uint64(nanoseconds)
 	if nanoseconds < 0 {
 		dst, size = append(dst, '-'), -size
 	}
-	fraction := uint32(size % 1e9)
-	if decimals == 6 {
-		fraction /= 1e3
+	return appendFraction(appendUint(dst, size/1e9), uint32(size%1e9), 9)
+}
+
+// appendMicroseconds is like appendSeconds with six decimals, and with the whole
+// seconds padded to a width.
+func appendMicroseconds(dst []byte, nanoseconds int64, width int) []byte {
+	if nanoseconds < 0 {
+		const decimals = len(".123456789")
+		var room [24]byte
+		seconds := appendSeconds(room[:0], nanoseconds)
+		dst = append(dst, spaces[:max(width+decimals-len(seconds), 0)]...)
+		return append(dst, seconds[:len(seconds)-3]...)
 	}
-	return appendFraction(appendUint(dst, size/1e9), fraction, decimals)
+	microseconds := uint64(nanoseconds) / 1e3
+	return appendFraction(appendPadded(dst, microseconds/1e6, width), uint32(microseconds%1e6), 6)
 }
 
 // AppendDuration appends d in a unit that suits it, such as 26 µs or 1.5 s.
@@ -129,7 +98,7 @@ func (fd *Field) notation() notation {
 }
 
 func (n notation) masks(v Value, keys Keys) bool {
-	return n.secret && keys == MaskKeys && (v.Uint != 0 || !isZero(v.Bytes))
+	return n.secret && keys == MaskKeys && !v.isZero(n.valueType)
 }
 
 // appendPlain appends a value for programs to read: a number is never a name.
@@ -141,7 +110,7 @@ func (f *Frame) appendPlain(dst []byte, n notation, v Value, keys Keys) []byte {
 	case TypeInt:
 		return strconv.AppendInt(dst, int64(v.Uint), 10)
 	case TypeDuration:
-		return appendSeconds(dst, int64(v.Uint), 9)
+		return appendSeconds(dst, int64(v.Uint))
 	case TypeTime:
 		return appendUTC(dst, int64(v.Uint))
 	case TypeText:

@@ -53,6 +53,9 @@ type Frame struct {
 	// scratch holds the value of a computed field until the next one is read.
 	scratch []byte
 	hidden  []Range
+	// notes are parsed on first use.
+	notes    capmeta.Notes
+	hasNotes bool
 }
 
 // IsMAD reports whether the frame holds a management datagram.
@@ -63,7 +66,10 @@ func (f *Frame) Notes() capmeta.Notes {
 	if len(f.Comments) == 0 {
 		return capmeta.Notes{}
 	}
-	return capmeta.ParseNotes(f.Comments)
+	if !f.hasNotes {
+		f.notes, f.hasNotes = capmeta.ParseNotes(f.Comments), true
+	}
+	return f.notes
 }
 
 // LIDs returns the source and destination LIDs, or zeros without an LRH.

@@ -125,20 +125,51 @@ func (w *jsonWriter) writeObject(r region, selected selection) {
 }
 
 func (w *jsonWriter) writeFields(r *region, selected selection) {
-	fields := planOf(r.layout).fields
-	for i := range fields {
-		switch wire := &fields[i]; {
-		case !isPresent(wire.Field, r.data, 0):
-			return
-		case wire.Count > 1:
-			w.writeArray(r, wire, selected)
-		case !selected.includes(wire.Field, r.data, 0):
-		case wire.merged:
-			element := r.element(wire.Field, 0)
-			w.writeFields(&element, selected.inside(wire.Field))
+	plan := planOf(r.layout)
+	if !selected.partial && len(r.data) >= r.layout.Size {
+		w.writePrepared(r, plan)
+		return
+	}
+	for i := range plan.fields {
+		w.writeField(r, &plan.fields[i], selected)
+	}
+}
+
+func (w *jsonWriter) writeField(r *region, wire *fieldPlan, selected selection) {
+	switch {
+	case !isPresent(wire.Field, r.data, 0):
+	case wire.isArray:
+		w.writeArray(r, wire, selected)
+	case !selected.includes(wire.Field, r.data, 0):
+	case wire.merged:
+		element := r.element(wire.Field, 0)
+		w.writeFields(&element, selected.inside(wire.Field))
+	default:
+		w.dst = append(w.dst, wire.key...)
+		w.writeElement(r, wire, 0, selected)
+	}
+}
+
+// writePrepared is a faster writeField for all fields of a whole layout.
+func (w *jsonWriter) writePrepared(r *region, plan *plan) {
+	prepared := plan.jsonText.get(plan, jsonMember)
+	for i := range prepared {
+		switch p, wire := &prepared[i], &plan.fields[i]; {
+		case p.texts == nil || wire.isArray && len(p.texts) == 1:
+			w.writeField(r, wire, selection{})
+		case wire.isArray:
+			dst := append(append(w.dst, wire.key...), '[')
+			for j := range wire.Count {
+				dst = append(dst, p.texts[p.read(r.data, j)]...)
+			}
+			w.dst = append(closeJSON(dst, ']'), ',')
 		default:
-			w.dst = append(w.dst, wire.key...)
-			w.writeElement(r, wire, 0, selected)
+			if v := p.read(r.data, 0); v < uint64(len(p.texts)) {
+				w.dst = append(w.dst, p.texts[v]...)
+			} else {
+				w.dst = append(w.dst, wire.key...)
+				w.writeValue(wire.notation, Value{Uint: v})
+			}
 		}
 	}
 }

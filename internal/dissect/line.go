@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Tone says how much a piece of text should stand out.
@@ -87,12 +86,15 @@ func (t *TimeFormat) Set(name string) error {
 // Append appends a frame's time, to the microsecond. The frame shown before it
 // was captured at previous, which is zero if there was none.
 func (t TimeFormat) Append(dst []byte, f *Frame, previous int64) []byte {
-	const decimals = 6
+	return t.appendPadded(dst, f, previous, 0)
+}
+
+func (t TimeFormat) appendPadded(dst []byte, f *Frame, previous int64, width int) []byte {
 	switch t {
 	case TimeRelative:
-		return appendSeconds(dst, f.Timestamp-f.Start, decimals)
+		return appendMicroseconds(dst, f.Timestamp-f.Start, width)
 	case TimeDelta:
-		return appendSeconds(dst, f.Timestamp-cmp.Or(previous, f.Timestamp), decimals)
+		return appendMicroseconds(dst, f.Timestamp-cmp.Or(previous, f.Timestamp), width)
 	case TimeOfDay:
 		return time.Unix(0, f.Timestamp).AppendFormat(dst, "15:04:05.000000")
 	case TimeDate:
@@ -100,7 +102,7 @@ func (t TimeFormat) Append(dst []byte, f *Frame, previous int64) []byte {
 	case TimeUTC:
 		return time.Unix(0, f.Timestamp).UTC().AppendFormat(dst, "2006-01-02T15:04:05.000000Z")
 	case TimeEpoch:
-		return appendSeconds(dst, f.Timestamp, decimals)
+		return appendMicroseconds(dst, f.Timestamp, width)
 	default:
 		return dst
 	}
@@ -111,7 +113,7 @@ const arrow = " → "
 // Widths in columns of the parts of a line.
 const (
 	numberWidth    = 6
-	timeWidth      = 11
+	secondsWidth   = 4
 	endsWidth      = 24
 	widestEndsKept = 48
 )
@@ -129,19 +131,16 @@ type Lines struct {
 // Append appends the frame's line, with its newline.
 func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	dst = l.Palette.Start(dst, Muted)
-	start := len(dst)
-	dst = alignRight(appendUint(dst, uint64(f.Number)), start, numberWidth)
+	dst = appendPadded(dst, uint64(f.Number), numberWidth)
 	if l.Time != TimeNone {
-		dst = append(dst, ' ')
-		start = len(dst)
-		dst = alignRight(l.Time.Append(dst, f, l.previous), start, timeWidth)
+		dst = l.Time.appendPadded(append(dst, ' '), f, l.previous, secondsWidth)
 		l.previous = f.Timestamp
 	}
 	dst = append(l.Palette.End(dst, Muted), "  "...)
 
-	start = len(dst)
+	start := len(dst)
 	dst = f.AppendDestination(append(f.AppendSource(dst), arrow...))
-	width := utf8.RuneCount(dst[start:])
+	width := columns(dst[start:])
 	l.endsWidth = max(l.endsWidth, endsWidth, min(width, widestEndsKept))
 	dst = append(append(dst, spaces[:max(l.endsWidth-width, 0)]...), "  "...)
 
@@ -151,16 +150,4 @@ func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	}
 	dst = f.appendSummary(l.Palette.Start(dst, tone))
 	return append(l.Palette.End(dst, tone), '\n')
-}
-
-// alignRight pads what dst holds from start on with spaces in front.
-func alignRight(dst []byte, start, width int) []byte {
-	padding := width - (len(dst) - start)
-	if padding <= 0 {
-		return dst
-	}
-	dst = append(dst, spaces[:padding]...)
-	copy(dst[start+padding:], dst[start:])
-	copy(dst[start:], spaces[:padding])
-	return dst
 }

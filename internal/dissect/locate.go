@@ -49,7 +49,7 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
 	f.Offsets, f.MAD, f.Captured = noOffsets, nil, 0
-	f.Facts, f.Reassembled = Facts{}, nil
+	f.Facts, f.Reassembled, f.hasNotes = Facts{}, nil, false
 	data := f.Data
 	switch link {
 	case pcapng.LinkTypeERF:

@@ -97,12 +97,10 @@ func (f *Frame) appendMaskedBytes(dst []byte, v Value, keys Keys) []byte {
 	if isZero(v.Bytes) {
 		keys = ShowKeys
 	}
-	return appendBytes(dst, v, f.hiddenWhen(keys, v.buffer))
-}
-
-func appendBytes(dst []byte, v Value, hidden maskCursor) []byte {
+	buffer, offset := v.place()
+	hidden := maskCursor(f.hiddenWhen(keys, buffer))
 	for i, b := range v.Bytes {
-		if hidden.hides(v.offset + i) {
+		if hidden.hides(offset + i) {
 			dst = append(dst, maskedByte...)
 		} else {
 			dst = append(dst, hexDigits[b>>4], hexDigits[b&0xf])

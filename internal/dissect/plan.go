@@ -31,14 +31,18 @@ type plan struct {
 	template []piece
 	// portSelect is the field by which a PM attribute names its port.
 	portSelect *field.Field
+
+	treeText, jsonText preparedLayout
 }
 
 // fieldPlan is a field with its text prepared.
 type fieldPlan struct {
 	*field.Field
 	notation
-	// label and key start the field's line in the tree and its member in JSON.
-	label, key string
+	// line starts the field's line in the tree, at the greatest indentation, and
+	// key its member in JSON.
+	line, key string
+	isArray   bool
 	// meaning appends a number in words, or is nil.
 	meaning meaning
 	// merged marks a Struct whose fields can join those of its parent in JSON.
@@ -50,7 +54,7 @@ func planOf(layout *field.Layout) *plan { return &plans()[layout.ID] }
 var plans = sync.OnceValue(func() []plan {
 	all := make([]plan, len(allLayouts))
 	for i, layout := range allLayouts {
-		all[i] = newPlan(layout)
+		all[i].init(layout)
 	}
 	for layout, template := range templates {
 		all[layout.ID].template = parseTemplate(all, layout, template)
@@ -80,8 +84,8 @@ var plans = sync.OnceValue(func() []plan {
 	return all
 })
 
-func newPlan(layout *field.Layout) plan {
-	p := plan{zone: zoneContents, fields: make([]fieldPlan, len(layout.Fields)), reserved: reservedBits(layout)}
+func (p *plan) init(layout *field.Layout) {
+	p.zone, p.fields, p.reserved = zoneContents, make([]fieldPlan, len(layout.Fields)), reservedBits(layout)
 	for i, f := range layout.Fields {
 		p.hasComponents = p.hasComponents || f.Mask != 0
 		if f.Label == "PortSelect" {
@@ -89,12 +93,11 @@ func newPlan(layout *field.Layout) plan {
 		}
 		isTwin := func(other *field.Field) bool { return other != f && other.Layout == f.Layout }
 		p.fields[i] = fieldPlan{
-			Field: f, notation: notationOf(f), label: f.Label + ": ", key: `"` + f.Name + `":`,
+			Field: f, notation: notationOf(f), line: spaces + f.Label + ": ", isArray: f.IsArray(), key: `"` + f.Name + `":`,
 			meaning: meaningOf(f),
 			merged:  f.Kind == field.Struct && !f.IsArray() && !slices.ContainsFunc(layout.Fields, isTwin),
 		}
 	}
-	return p
 }
 
 // meaning appends a number of a frame in words.

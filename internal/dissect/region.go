@@ -69,13 +69,15 @@ func (f *Frame) madRegion() region { return region{data: f.MAD[:f.Captured], off
 
 // linkHeaders yields the headers that come before the MAD.
 func (f *Frame) linkHeaders(yield func(region) bool) {
-	o := &f.Offsets
-	offsets := [...]int{o.ERF, o.Ethernet, o.VLAN, o.IPv4, o.IPv6, o.UDP, o.LRH, o.GRH, o.BTH, o.DETH}
-	for i, at := range offsets {
+	for i, at := range f.Offsets.ofLinkHeaders() {
 		if at != Absent && !yield(f.frameRegion().part(linkLayouts[i], at)) {
 			return
 		}
 	}
+}
+
+func (o *Offsets) ofLinkHeaders() [len(linkLayouts)]int {
+	return [...]int{o.ERF, o.Ethernet, o.VLAN, o.IPv4, o.IPv6, o.UDP, o.LRH, o.GRH, o.BTH, o.DETH}
 }
 
 var linkLayouts = [...]*field.Layout{
@@ -121,7 +123,8 @@ func (f *Frame) findPayload(p *payload) {
 	}
 	class := field.ClassOf(f.Class())
 	p.attribute = f.attribute()
-	p.region = f.dataRegion(class, p.attribute)
+	offset, size := class.Data(p.attribute)
+	p.data, p.offset = f.MAD[min(offset, f.Captured):min(offset+size, f.Captured)], f.Offsets.MAD+offset
 	if class.RMPP {
 		f.applyRMPP(p, class)
 	}
@@ -129,12 +132,6 @@ func (f *Frame) findPayload(p *payload) {
 	if f.Class() == layers.ClassSA && p.form == formSingle {
 		f.applySA(p)
 	}
-}
-
-// dataRegion returns all the room that the MAD has for data.
-func (f *Frame) dataRegion(class *field.Class, attribute *field.Attribute) region {
-	offset, size := class.Data(attribute)
-	return f.madRegion().slice(nil, offset, size)
 }
 
 func (f *Frame) applyRMPP(p *payload, class *field.Class) {

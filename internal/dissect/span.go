@@ -58,7 +58,8 @@ func (w *spanWalker) mad() {
 	if rmpp := f.rmpp(); rmpp != nil && !rmpp.isControl() && rmpp.segment() > 1 {
 		skipped = int64(rmpp.segment()-1) * int64(class.DataSize)
 	}
-	w.payload(f.dataRegion(class, f.attribute()), skipped)
+	offset, size := class.Data(f.attribute())
+	w.payload(f.madRegion().slice(nil, offset, size), skipped)
 }
 
 // payload walks the attribute or table of which r lacks the first skipped bytes.

@@ -76,7 +76,6 @@ func (f *Frame) appendEntries(dst []byte, r region) []byte {
 	return dst
 }
 
-
 func appendMore(dst []byte, more int) []byte {
 	if more == 0 {
 		return dst

@@ -55,9 +55,11 @@ const (
 	spaces      = "                                                "
 )
 
+func (w *treeWriter) indent() string { return spaces[:min(indentWidth*w.depth, len(spaces))] }
+
 // begin starts a line.
 func (w *treeWriter) begin(tone Tone, label string) {
-	w.dst = append(w.dst, spaces[:min(indentWidth*w.depth, len(spaces))]...)
+	w.dst = append(w.dst, w.indent()...)
 	w.lineStart, w.tone = len(w.dst), tone
 	w.dst = append(w.palette.Start(w.dst, tone), label...)
 }

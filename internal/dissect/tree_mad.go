@@ -154,15 +154,11 @@ type context struct {
 func (w *treeWriter) writeFields(r region, c context) {
 	w.depth++
 	plan := planOf(r.layout)
-	for i := range plan.fields {
-		wire := &plan.fields[i]
-		if !isPresent(wire.Field, r.data, 0) {
-			break
-		}
-		if wire.Count > 1 {
-			w.writeArray(&r, wire, c)
-		} else if c.includes(wire.Field, r.data, 0) {
-			w.writeElement(&r, wire, 0, c)
+	if w.parents == nil && !c.partial && len(r.data) >= r.layout.Size {
+		w.writePrepared(&r, plan, c)
+	} else {
+		for i := range plan.fields {
+			w.writeField(&r, &plan.fields[i], c)
 		}
 	}
 	if r.layout == field.PortInfo && w.frame.Method().IsResponse() && !c.partial && len(r.data) >= r.layout.Size {
@@ -174,6 +170,48 @@ func (w *treeWriter) writeFields(r region, c context) {
 		w.writeReserved(r)
 	}
 	w.depth--
+}
+
+func (w *treeWriter) writeField(r *region, wire *fieldPlan, c context) {
+	if wire.Count > 1 {
+		w.writeArray(r, wire, c)
+	} else if isPresent(wire.Field, r.data, 0) && c.includes(wire.Field, r.data, 0) {
+		w.writeElement(r, wire, 0, c)
+	}
+}
+
+// writePrepared is a faster writeField for the text of all fields of a whole layout.
+func (w *treeWriter) writePrepared(r *region, plan *plan, c context) {
+	prepared, indent := plan.treeText.get(plan, treeLine), w.indent()
+	dst := w.dst
+	for i := range prepared {
+		p, wire := &prepared[i], &plan.fields[i]
+		if p.texts == nil || wire.isArray {
+			w.dst = dst
+			w.writeUnprepared(r, wire, p, c)
+			dst = w.dst
+		} else if v := p.read(r.data, 0); v < uint64(len(p.texts)) && p.texts[v] != "" {
+			dst = append(dst, p.texts[v][len(spaces)-len(indent):]...)
+		} else {
+			dst = append(dst, wire.line[len(spaces)-len(indent):]...)
+			dst = append(w.frame.appendDescribed(dst, wire, Value{Uint: v}, w.keys), '\n')
+		}
+	}
+	w.dst = dst
+}
+
+// writeUnprepared still has a short way for tables of small numbers.
+func (w *treeWriter) writeUnprepared(r *region, wire *fieldPlan, p *preparedField, c context) {
+	if len(p.texts) <= 1 || len(r.layout.Fields) > 1 {
+		w.writeField(r, wire, c)
+		return
+	}
+	dst, indent := w.dst, w.indent()
+	for i := range wire.Count {
+		dst = appendElementLabel(append(dst, indent...), wire.Field, c.modifier, i)
+		dst = append(dst, p.texts[p.read(r.data, i)]...)
+	}
+	w.dst = dst
 }
 
 // decodedBits returns where the last value ends in a region that is cut short.
@@ -233,7 +271,7 @@ func (w *treeWriter) writeElement(r *region, wire *fieldPlan, i int, c context) 
 		w.begin(Plain, "")
 		w.dst = appendElementLabel(w.dst, wire.Field, c.modifier, i)
 	} else {
-		w.begin(Plain, wire.label)
+		w.begin(Plain, wire.line[len(spaces):])
 	}
 	if wire.valueType == TypeBytes && !wire.Secret {
 		w.writeContainer(r, wire, i, c)

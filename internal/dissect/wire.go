@@ -3,6 +3,7 @@ package dissect
 import (
 	"slices"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
 )
 
@@ -12,6 +13,8 @@ type wireSource struct {
 	zones zone
 	// ways is indexed by layout ID.
 	ways []way
+	// shortcuts is indexed by class, and serves whole InfiniBand MADs.
+	shortcuts [256]shortcut
 }
 
 // way lists what is wanted from one layout.
@@ -53,13 +56,83 @@ func newWireSource(fields []*field.Field, layouts []*field.Layout) *wireSource {
 	for _, layout := range allLayouts {
 		leadsThere(layout)
 	}
+	s.findShortcuts()
 	return s
 }
 
+// shortcut spares a search where a class has the value in one fixed place, or nowhere.
+type shortcut struct {
+	isUsable bool
+	// width is zero where the class never has the value.
+	width uint8
+	bit   uint16
+	// The value is there when the attribute ID, under attributeMask, is attribute.
+	attribute, attributeMask layers.AttributeID
+}
+
+func (s *wireSource) findShortcuts() {
+	if s.zones&(zoneLink|zoneContents) != 0 {
+		return
+	}
+	for i := range s.shortcuts {
+		class := field.ClassOf(layers.Class(i))
+		s.shortcuts[i].isUsable = true
+		for _, part := range class.Headers {
+			s.notePlace(&s.shortcuts[i], part, true)
+		}
+	}
+	for _, attribute := range field.Attributes() {
+		class, c := field.ClassOf(attribute.Class), &s.shortcuts[attribute.Class]
+		offset, _ := class.Data(attribute)
+		for _, layout := range attribute.Layouts {
+			if s.notePlace(c, field.Part{Layout: layout, Offset: offset}, !class.RMPP && len(attribute.Layouts) == 1) {
+				c.attribute, c.attributeMask = attribute.ID, 0xffff
+			}
+		}
+	}
+	if s.zones&zoneAttribute != 0 {
+		s.shortcuts[layers.ClassDirectedSMP] = s.shortcuts[layers.ClassSMP]
+		s.shortcuts[layers.ClassDirectedSMP].isUsable = s.shortcuts[layers.ClassSMP].isUsable && s.zones == zoneAttribute
+	}
+}
+
+// notePlace records where a part has what is wanted, and reports whether it has
+// any. A second place, or anything but one plain number, spoils the shortcut.
+func (s *wireSource) notePlace(c *shortcut, part field.Part, isFixed bool) bool {
+	if !s.wants(part.Layout) {
+		return false
+	}
+	w := &s.ways[part.Layout.ID]
+	if w.whole || len(w.steps) > 1 || c.width != 0 || !isFixed || !isPlainNumber(w.steps[0].Field) || w.steps[0].IsArray() {
+		c.isUsable = false
+	} else {
+		c.bit, c.width = uint16(8*part.Offset+w.steps[0].Offset), uint8(w.steps[0].Width)
+	}
+	return true
+}
+
+// isPlainNumber reports whether field.Bits alone reads the field's values.
+func isPlainNumber(f *field.Field) bool {
+	return f.Kind.Numeric() && f.Kind != field.Int && !f.LittleEndian
+}
+
 func (s *wireSource) any(f *Frame, test func(Value) bool) bool {
+	if len(f.MAD) == MADSize && f.Captured == MADSize && !f.IsOmniPath() {
+		if c := &s.shortcuts[f.Class()]; c.isUsable {
+			return c.width != 0 && f.AttributeID()&c.attributeMask == c.attribute &&
+				test(Value{Uint: field.Bits(f.MAD, int(c.bit), int(c.width))})
+		}
+	}
+	return s.search(f, test)
+}
+
+func (s *wireSource) search(f *Frame, test func(Value) bool) bool {
 	if s.zones&zoneLink != 0 {
-		for r := range f.linkHeaders {
-			if s.wants(r.layout) && s.within(f, &r, selection{}, test) {
+		for i, at := range f.Offsets.ofLinkHeaders() {
+			if at == Absent || !s.wants(linkLayouts[i]) {
+				continue
+			}
+			if r := f.frameRegion().part(linkLayouts[i], at); s.within(f, &r, selection{}, test) {
 				return true
 			}
 		}
@@ -86,8 +159,11 @@ func (s *wireSource) wants(layout *field.Layout) bool {
 }
 
 func (s *wireSource) inPayload(f *Frame, test func(Value) bool) bool {
+	if a := f.attribute(); a == nil || !slices.ContainsFunc(a.Layouts, s.wants) {
+		return false
+	}
 	var p payload
-	if f.findPayload(&p); p.layout == nil || !s.wants(p.layout) {
+	if f.findPayload(&p); !s.wants(p.layout) {
 		return false
 	}
 	if p.form == formTable {

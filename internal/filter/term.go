@@ -163,6 +163,9 @@ func (t *term) transform(v dissect.Value) (dissect.Value, bool) {
 		v.Bytes = v.Bytes[start:end]
 	}
 	if t.isMasked {
+		if t.slice != nil {
+			v.Uint = 0
+		}
 		for _, b := range v.Bytes {
 			v.Uint = v.Uint<<8 | uint64(b)
 		}

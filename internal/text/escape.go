@@ -153,7 +153,7 @@ func DOT(lines ...string) string {
 // plainPrefix counts the leading bytes of s that need no escape.
 func plainPrefix[T Text](s T, quote byte) int {
 	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '\\' || c == quote {
+		if c := s[i]; c-' ' > '~'-' ' || c == '\\' || c == quote {
 			return i
 		}
 	}

@@ -1,0 +1,103 @@
+package dissect
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+)
+
+// Numbers are most of all output. These functions work out eight digits at once
+// in a register and store them together, several times faster than strconv.
+
+const (
+	hexDigits = "0123456789abcdef"
+	eachByte  = 0x0101010101010101
+	zeroChars = '0' * eachByte
+)
+
+// decimalDigits spreads v, below 1e8, over eight bytes, first digit lowest.
+func decimalDigits(v uint64) uint64 {
+	fours := v/10000 | v%10000<<32
+	high := fours * 10486 >> 20 & 0x0000007f0000007f
+	pairs := high | (fours-100*high)<<16
+	high = pairs * 103 >> 10 & 0x000f000f000f000f
+	return high | (pairs-10*high)<<8
+}
+
+// appendChars appends the last n of the eight characters in word, first lowest.
+func appendChars(dst []byte, word uint64, n int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word>>(8*(8-n)&63))[:len(dst)+n]
+}
+
+func appendUint(dst []byte, v uint64) []byte {
+	switch {
+	case v < 10:
+		return append(dst, '0'+byte(v))
+	case v >= 1e8:
+		return strconv.AppendUint(dst, v, 10)
+	}
+	digits := decimalDigits(v)
+	return appendChars(dst, digits+zeroChars, 8-bits.TrailingZeros64(digits)/8)
+}
+
+// appendNumber appends some words and then v in decimal.
+func appendNumber(dst []byte, before string, v uint64) []byte {
+	return appendUint(append(dst, before...), v)
+}
+
+// appendPadded appends v with spaces in front, to a width of at most eight.
+func appendPadded(dst []byte, v uint64, width int) []byte {
+	if v >= 1e8 {
+		return appendUint(dst, v)
+	}
+	digits := decimalDigits(v)
+	leading := min(bits.TrailingZeros64(digits)/8, 7)
+	toSpaces := uint64(('0'-' ')*eachByte) >> (64 - 8*leading)
+	return appendChars(dst, digits+zeroChars-toSpaces, max(width, 8-leading))
+}
+
+// appendFraction appends a point and v in six or nine digits.
+func appendFraction(dst []byte, v uint32, digits int) []byte {
+	if dst = append(dst, '.'); digits > 8 {
+		dst, v, digits = append(dst, '0'+byte(v/1e8)), v%1e8, 8
+	}
+	return appendChars(dst, decimalDigits(uint64(v))+zeroChars, digits)
+}
+
+// appendHex appends v with as many digits as a field of that width has.
+func appendHex(dst []byte, v uint64, width int) []byte {
+	return appendHexDigits(append(dst, '0', 'x'), v, (width+3)/4)
+}
+
+func appendHexDigits(dst []byte, v uint64, atLeast int) []byte {
+	n := max(atLeast, (bits.Len64(v)+3)/4, 1)
+	if n > 8 {
+		dst, n = appendChars(dst, hexChars(uint32(v>>32)), n-8), 8
+	}
+	return appendChars(dst, hexChars(uint32(v)), n)
+}
+
+// hexChars returns the eight hexadecimal characters of v, first lowest.
+func hexChars(v uint32) uint64 {
+	nibbles := uint64(v)
+	nibbles = (nibbles | nibbles<<16) & 0x0000ffff0000ffff
+	nibbles = (nibbles | nibbles<<8) & 0x00ff00ff00ff00ff
+	nibbles = (nibbles | nibbles<<4) & (0xf * eachByte)
+	isLetter := (nibbles + 6*eachByte) >> 4 & eachByte
+	return bits.ReverseBytes64(nibbles + zeroChars + isLetter*('a'-'0'-10))
+}
+
+// columns counts the characters in valid UTF-8.
+func columns(s []byte) int {
+	count := len(s)
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64(s)
+		count -= bits.OnesCount64(word &^ (word << 1) & (0x80 * eachByte))
+	}
+	for _, c := range s {
+		if c&0xc0 == 0x80 {
+			count--
+		}
+	}
+	return count
+}
