@@ -63,6 +63,7 @@ type Analyzer struct {
 	vantages    vantages
 	open        openTable
 	recent      recentTable
+	walks       walkCache
 	senders     senderTable
 	connections connectionTable
 	transfers   Reassembler

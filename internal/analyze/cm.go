@@ -42,8 +42,6 @@ type trackedConnection struct {
 	ended bool
 }
 
-func (c *trackedConnection) public() *Connection { return &c.Connection }
-
 // connectionTable holds connections under the keys of both ends. Those that have
 // ended stay, to place repeated messages, and are the first to make room.
 type connectionTable struct {
@@ -111,17 +109,24 @@ func (a *Analyzer) followCM(m *message) {
 	if answered != 0 {
 		a.cmResponse(m, kindOf(m.class, answered))
 	}
-	if expectsCMResponse(m.attribute) {
-		t := a.request(m, kindOf(m.class, m.attribute))
-		t.Connection = c.public()
-		t.Number = facts.Transaction // a handshake is one transaction to the reader
-		if seen := a.recent.slot(t.recentKey); seen.key == t.recentKey {
-			seen.number = t.Number
-		}
+	if expectsCMResponse(m.attribute) && (isNew || !a.repeatsAnswered(m)) {
+		a.request(m, kindOf(m.class, m.attribute)).Connection = &c.Connection
 	}
 	if isNew || c.State != before {
-		a.connectionChanged(c.public(), m.frame)
+		a.connectionChanged(&c.Connection, m.frame)
 	}
+}
+
+// repeatsAnswered reports whether m asks again what has had its answer on this
+// side, which was then lost further on. The CM does not answer each repeat.
+func (a *Analyzer) repeatsAnswered(m *message) bool {
+	seen := a.recent.find(recentKey(m.tid, kindOf(m.class, m.attribute), m.source, m.destination), false, a.clock.now)
+	if seen == nil || seen.side != m.requestSide() || seen.responses == 0 || m.attribute == layers.AttrLAP {
+		return false
+	}
+	seen.time = a.clock.now
+	m.frame.Facts.Transaction, m.frame.Facts.Retry = seen.number, max(m.frame.Facts.Retry, 1)
+	return true
 }
 
 func (a *Analyzer) cmResponse(m *message, kind uint32) {

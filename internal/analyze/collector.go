@@ -62,6 +62,7 @@ type collector struct {
 
 	rate         []Counts
 	rateInterval time.Duration
+	rateSteps    int
 }
 
 func newCollector(fabric *Fabric, clock *clock) *collector {
@@ -239,12 +240,15 @@ func (c *collector) sortedProcesses() []*ProcessTraffic {
 func (c *collector) interval(at time.Duration) *Counts {
 	at = max(at, 0)
 	for at/maxRateIntervals >= c.rateInterval {
-		c.rateInterval *= 2
+		// Steps of 5 and 2 in turn keep the intervals round: 1, 5, 10, 50 ms.
+		factor := 5 - 3*(c.rateSteps%2)
+		c.rateInterval *= time.Duration(factor)
+		c.rateSteps++
 		for i, counts := range c.rate {
 			c.rate[i] = Counts{}
-			c.rate[i/2].Add(counts)
+			c.rate[i/factor].Add(counts)
 		}
-		c.rate = c.rate[:(len(c.rate)+1)/2]
+		c.rate = c.rate[:(len(c.rate)+factor-1)/factor]
 	}
 	i := int(at / c.rateInterval)
 	for len(c.rate) <= i {

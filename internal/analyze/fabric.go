@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"net/netip"
 	"slices"
@@ -35,6 +36,9 @@ type Fabric struct {
 
 	nodeCount, portCount, routeBlocks int
 	evicted                           uint64
+	seed                              maphash.Seed
+	// version changes whenever a directed route may lead elsewhere.
+	version uint64
 	// hasSM says that some subnet manager has been seen.
 	hasSM bool
 }
@@ -54,6 +58,7 @@ func newFabric(names map[uint64]string) *Fabric {
 		byAddress:  map[[16]byte]NodeID{},
 		displaced:  map[uint16]PortID{},
 		names:      names,
+		seed:       maphash.MakeSeed(),
 		changed:    func(Change) {},
 	}
 }

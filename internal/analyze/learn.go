@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math/bits"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -62,21 +63,14 @@ func (a *Analyzer) learnSMP(m *message, r *route, data []byte) {
 	n := f.Node(r.target.Node)
 	switch m.attribute {
 	case layers.AttrNodeInfo:
-		var info layers.NodeInfo
-		if info.DecodeFromBytes(data, nil) == nil {
-			a.learnNodeInfo(m, r, &info)
-		}
+		a.learnNodeInfo(m, r, data)
 	case layers.AttrNodeDescription:
 		f.describe(n, data)
 	case layers.AttrSwitchInfo:
-		var info layers.SwitchInfo
-		if info.DecodeFromBytes(data, nil) == nil {
-			n.Type, n.EnhancedPort0 = cmp.Or(n.Type, Switch), info.EnhancedPort0
-		}
+		n.learnSwitchInfo(data)
 	case layers.AttrPortInfo:
-		var info layers.PortInfo
-		if info.DecodeFromBytes(data, nil) == nil {
-			a.learnPortInfo(m, r, n, &info)
+		if !f.repeatsPortInfo(n, uint8(m.modifier), data) {
+			a.learnPortInfo(m, r, n, data)
 		}
 	case layers.AttrMellanoxExtendedPortInfo:
 		f.selectedPort(n, uint8(m.modifier), r.target.Port).learnFDR10(data)
@@ -87,16 +81,39 @@ func (a *Analyzer) learnSMP(m *message, r *route, data []byte) {
 			f.setRoutes(n, m.modifier, data)
 		}
 	case layers.AttrSMInfo:
-		var info layers.SMInfo
-		if info.DecodeFromBytes(data, nil) == nil {
-			f.setSM(r.target, newSM(&info), m.frame.Number)
-		}
+		f.learnSMInfo(r.target, data, m.frame.Number)
 	}
+}
+
+func (n *Node) learnSwitchInfo(data []byte) {
+	var info layers.SwitchInfo
+	if info.DecodeFromBytes(data, nil) == nil {
+		n.Type, n.EnhancedPort0 = cmp.Or(n.Type, Switch), info.EnhancedPort0
+	}
+}
+
+func (f *Fabric) learnSMInfo(id PortID, data []byte, frame uint32) {
+	var info layers.SMInfo
+	if info.DecodeFromBytes(data, nil) == nil {
+		f.setSM(id, newSM(&info), frame)
+	}
+}
+
+// repeatsPortInfo reports whether a switch's external port says just what it said
+// last time, as in most of a sweep, so that there is nothing to decode.
+func (f *Fabric) repeatsPortInfo(n *Node, number uint8, data []byte) bool {
+	if n.Type != Switch || number == 0 || int(number) >= len(n.Ports) {
+		return false
+	}
+	port, hash := &n.Ports[number], maphash.Bytes(f.seed, data)
+	repeats := port.infoHash == hash && port.LinkDown == (port.State == Down)
+	port.infoHash = hash
+	return repeats
 }
 
 func (p *Port) learnFDR10(data []byte) {
 	var info layers.MellanoxExtendedPortInfo
-	if p != nil && info.DecodeFromBytes(data, nil) == nil {
+	if p != nil && p.Speed <= FDR10 && info.DecodeFromBytes(data, nil) == nil {
 		p.fdr10 = info.LinkSpeedActive&layers.MellanoxLinkSpeedFDR10 != 0
 		p.setSpeed(p.Speed)
 	}
@@ -151,12 +168,13 @@ func (f *Fabric) describe(n *Node, description []byte) {
 	}
 }
 
-func (a *Analyzer) learnNodeInfo(m *message, r *route, info *layers.NodeInfo) {
-	f := a.fabric
-	if m.class == layers.ClassDirectedSMP && m.vantage.atHost && r.target == m.vantage.port && r.via.Node != 0 {
-		f.unify(f.Port(r.via).Peer.Node, r.target.Node) // the route ended at the capturing port
+func (a *Analyzer) learnNodeInfo(m *message, r *route, data []byte) {
+	var info layers.NodeInfo
+	if info.DecodeFromBytes(data, nil) != nil {
+		return
 	}
-	n := f.addNodeInfo(r, info)
+	f := a.fabric
+	n := f.addNodeInfo(r, &info)
 	if n == nil {
 		return
 	}
@@ -203,13 +221,14 @@ func (a *Analyzer) answersToLID(v *vantage, id PortID, lid uint16) {
 	}
 }
 
-func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, info *layers.PortInfo) {
+func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, data []byte) {
+	var info layers.PortInfo
 	selected := uint8(m.modifier)
-	if n.NumPorts != 0 && selected > n.NumPorts {
+	if n.NumPorts != 0 && selected > n.NumPorts || info.DecodeFromBytes(data, nil) != nil {
 		return
 	}
 	id := PortID{n.ID, n.portNumber(selected, info.LocalPortNum)}
-	if !a.setPortInfo(m.vantage, id, info) || !isUnicast(uint16(info.MasterSMLID)) {
+	if !a.setPortInfo(m.vantage, id, &info) || !isUnicast(uint16(info.MasterSMLID)) {
 		return
 	}
 	// Only the master configures ports, and it writes its own LID into them.

@@ -1,10 +1,5 @@
 package analyze
 
-import "cmp"
-
-// maxTwins bounds the nodes that are told apart although they share a GUID.
-const maxTwins = 16
-
 // identify records that the node at the end of a route has a GUID, and returns
 // it. The route entered it by port in.
 func (f *Fabric) identify(r *route, guid uint64, nodeType NodeType, in uint8) *Node {
@@ -33,6 +28,7 @@ func (f *Fabric) addIdentity(place *Node, guid uint64, nodeType NodeType) *Node 
 		}
 	}
 	n.GUID, n.Type, f.byGUID[guid] = guid, nodeType, n.ID
+	f.version++
 	if len(n.Ports) > 0 {
 		n.Ports[0].Peer = PortID{}
 	}
@@ -57,8 +53,12 @@ func (f *Fabric) link(via PortID, n *Node, in uint8) *Node {
 	if elsewhere && n.Type != Switch {
 		n = f.twinFor(n, via, in)
 	}
+	answersAgain := f.Peer(PortID{n.ID, in}) == via
 	f.connect(via, PortID{n.ID, in})
-	n = f.Node(n.ID)
+	if n = f.Node(n.ID); n.Duplicate {
+		f.settleTwin(n, in, answersAgain)
+		n = f.Node(n.ID)
+	}
 	if elsewhere && n.twin == 0 {
 		f.changed(Change{Kind: GUIDElsewhere, Port: via, Other: old})
 	}
@@ -71,31 +71,6 @@ func (f *Fabric) link(via PortID, n *Node, in uint8) *Node {
 	return n
 }
 
-// twinFor returns the node with n's GUID that is, or can be, behind via.
-func (f *Fabric) twinFor(n *Node, via PortID, in uint8) *Node {
-	spare, count := n, 1
-	for twin := f.Node(n.twin); twin != n && twin.ID != 0; twin, count = f.Node(twin.twin), count+1 {
-		port := f.Port(PortID{twin.ID, in})
-		if f.ResolvePort(port.Peer) == via {
-			return twin
-		}
-		if port.LinkDown || port.Peer.Node == 0 {
-			spare = twin
-		}
-	}
-	if spare != n || count == maxTwins {
-		return spare
-	}
-	twin := f.addNode()
-	if twin == nil {
-		return n
-	}
-	twin.GUID, twin.Type, twin.NumPorts, twin.Duplicate, twin.mayHaveMoved = n.GUID, n.Type, n.NumPorts, true, true
-	twin.twin, n.twin = cmp.Or(n.twin, n.ID), twin.ID
-	f.rename(twin)
-	return twin
-}
-
 // connect cables two ports together.
 func (f *Fabric) connect(a, b PortID) {
 	if f.addPort(f.Node(a.Node), a.Port) == nil || f.addPort(f.Node(b.Node), b.Port) == nil {
@@ -106,6 +81,9 @@ func (f *Fabric) connect(a, b PortID) {
 	displaced := previous != b && f.NodeGUID(previous.Node) != 0 && f.Peer(previous) == a
 	from, to := f.Port(a), f.Port(b)
 	from.Peer, from.LinkDown, to.Peer, to.LinkDown = b, false, a, false
+	if !known {
+		f.version++
+	}
 	if displaced {
 		f.lostLink(previous)
 	}
@@ -144,18 +122,8 @@ func (f *Fabric) lostLink(id PortID) {
 	port.LinkDown = true
 	f.yieldLID(id)
 	twin := f.Node(n.twin)
-	moved := f.Port(PortID{twin.ID, id.Port})
-	if n.Duplicate || !twin.mayHaveMoved || moved.LinkDown || moved.Peer.Node == 0 {
-		return
-	}
-	if n.twin = twin.twin; f.Resolve(n.twin) == n.ID {
-		n.twin = 0
-	}
-	f.retire(twin, n)
-	port.Peer, port.LinkDown = moved.Peer, false
-	if moved.State != 0 {
-		port.State, port.PhysicalState, port.Lanes, port.Speed = moved.State, moved.PhysicalState, moved.Lanes, moved.Speed
-		f.setLID(id, moved.LID, moved.LMC)
+	if link, ok := f.LinkAt(PortID{twin.ID, id.Port}); ok && !link.Down && !n.Duplicate && twin.mayHaveMoved {
+		f.foldTwin(n, twin, id.Port)
 	}
 }
 
@@ -191,5 +159,6 @@ func (f *Fabric) enterBy(via, far PortID) bool {
 		return false
 	}
 	f.Port(via).Peer, f.Port(far).Peer = far, via
+	f.version++
 	return true
 }

@@ -119,13 +119,14 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 		r.sender = a.senderOf(m)
 		r.source, r.start = r.sender.node, r.sender.node
 	}
-	count := int(m.mad[hopCountAt])
+	count := m.mad[hopCountAt]
 	if count > maxHops {
 		return RouteBroken
 	}
-	end := a.fabric.walk(r, m.mad[initialPathAt+1:][:count], hops)
+	end := a.walks.walk(a.fabric, r, m, hops)
 	switch drDLID := binary.BigEndian.Uint16(m.mad[drDLIDAt:]); {
 	case v.atHost && m.direction == answered:
+		a.fabric.unify(r.target.Node, v.port.Node)
 		r.target = v.port
 	case count == 0 && v.atHost && r.start == v.port.Node:
 		r.target = v.port
@@ -134,35 +135,6 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 		return RouteUnknown
 	}
 	return end
-}
-
-// walk follows a directed route from r.start. Where the model has no neighbour
-// it adds a nameless one, for a later NodeInfo to identify.
-func (f *Fabric) walk(r *route, path []byte, hops *[]Hop) RouteEnd {
-	n := f.Node(r.start)
-	if n.ID == 0 {
-		return RouteUnknown
-	}
-	at, via, returnPath := PortID{Node: n.ID}, PortID{}, uint64(0)
-	for i, out := range path {
-		if out == 0 || n.NumPorts != 0 && out > n.NumPorts || i > 0 && n.Type != Switch && n.Type != 0 {
-			return RouteBroken
-		}
-		via = PortID{n.ID, out}
-		if int(out) < len(n.Ports) && n.Ports[out].Peer.Node != 0 {
-			at = n.Ports[out].Peer
-		} else if at = f.addNeighbour(via); at.Node == 0 {
-			return RouteUnknown
-		}
-		n = f.Node(at.Node)
-		at.Node = n.ID
-		returnPath |= uint64(at.Port) << (8 * uint(i))
-		if hops != nil {
-			*hops = append(*hops, Hop{via, at})
-		}
-	}
-	r.target, r.via, r.returnPath = at, via, returnPath
-	return RouteComplete
 }
 
 // subject returns a node as the target of a MAD: with the port that the MAD is

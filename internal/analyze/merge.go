@@ -156,6 +156,7 @@ func samePort(a, b uint8) bool { return a == b || a == 0 || b == 0 }
 func (f *Fabric) retire(gone, keep *Node) {
 	f.nodes[gone.ID], f.mergedInto[gone.ID] = nil, keep.ID
 	keep.sent.Add(gone.sent)
+	f.version++
 	f.nodeCount--
 	f.portCount -= len(gone.Ports)
 	f.routeBlocks -= len(gone.routes)

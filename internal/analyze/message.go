@@ -130,9 +130,11 @@ func hashGID(gid *[16]byte) address {
 }
 
 func hashPath(mad *[dissect.MADSize]byte) address {
-	hash := uint64(mad[hopCountAt])
-	for at, left := initialPathAt+1, min(int(mad[hopCountAt]), maxHops); left > 0; at, left = at+8, left-8 {
-		hash = mix(mix(hash, 0), firstBytes(mad[at:], left))
+	// The path's first byte is unused, which leaves room for the hop count.
+	count := int(mad[hopCountAt])
+	hash := mix(0, firstBytes(mad[initialPathAt:], count+1)&^0xff|uint64(count))
+	for at := 8; at <= min(count, maxHops); at += 8 {
+		hash = mix(hash, firstBytes(mad[initialPathAt+at:], count+1-at))
 	}
 	return address(hash | hashed)
 }

@@ -148,6 +148,8 @@ type Port struct {
 	// Speed is the active speed.
 	Speed Speed
 
+	// infoHash is a hash of the PortInfo that a switch port last gave.
+	infoHash uint64
 	// lidSeenAt is where the packet that gave the LID was captured.
 	lidSeenAt *vantage
 	// fdr10 is from Mellanox's ExtendedPortInfo; PortInfo reads QDR then.

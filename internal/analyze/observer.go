@@ -1,6 +1,11 @@
 package analyze
 
-import "github.com/madcap-ib/madcap/internal/dissect"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+)
 
 // Observer is told what an Analyzer finds. For one frame the order is: changes
 // to the fabric, RMPP errors, closed transactions, connections, and last the
@@ -83,4 +88,16 @@ type Evictions struct {
 // Total returns the sum of all evictions.
 func (e Evictions) Total() uint64 {
 	return e.Transactions + e.Transfers + e.Connections + e.Fabric + e.Statistics
+}
+
+// String lists the evictions that happened, as in "open transactions: 3".
+func (e Evictions) String() string {
+	var parts []string
+	for i, n := range [...]uint64{e.Transactions, e.Transfers, e.Connections, e.Fabric, e.Statistics} {
+		if n > 0 {
+			what := [...]string{"open transactions", "RMPP transfers", "CM connections", "parts of the fabric", "statistics rows"}
+			parts = append(parts, fmt.Sprintf("%s: %d", what[i], n))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

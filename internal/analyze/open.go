@@ -45,7 +45,9 @@ type openTransaction struct {
 	vantage  *vantage
 	epoch    uint32
 	sequence uint32
-	// recentKey finds the transaction in the recentTable.
+	// recent is the transaction's slot in the recentTable, while that has recentKey.
+	// It is nil for a copy.
+	recent    *recentTransaction
 	recentKey uint64
 	route     route
 	// retries holds the frames of attempts after the first.

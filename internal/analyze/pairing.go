@@ -109,10 +109,16 @@ func (a *Analyzer) begin(m *message, k key) *openTransaction {
 	t.Request = *m.mad
 
 	t.recentKey = recentKey(m.tid, k.kind, m.source, m.destination)
-	if seen := a.recent.find(t.recentKey, a.clock.now); seen != nil && seen.isCopiedAt(k.side, m.vantage) {
+	brief := m.class.IsSMP() && a.vantages.last.index == 0
+	seen := a.recent.find(t.recentKey, brief, a.clock.now)
+	if facts := &m.frame.Facts; facts.RequestIn != 0 {
+		// A CM REP: the whole handshake counts on the side where the REQ did.
+		t.copied, t.Number = facts.Flags&dissect.Duplicate != 0, facts.Transaction
+	} else if seen != nil && seen.isCopiedAt(k.side, m.vantage) {
 		t.copied, t.Number = true, seen.number
-	} else {
-		a.remember(t)
+	}
+	if t.recent = nil; !t.copied {
+		a.remember(t, brief)
 	}
 	a.locateRequest(m, t)
 	if a.statistics != nil && !t.copied {
@@ -121,11 +127,11 @@ func (a *Analyzer) begin(m *message, k key) *openTransaction {
 	return t
 }
 
-func (a *Analyzer) remember(t *openTransaction) {
-	*a.recent.slot(t.recentKey) = recentTransaction{
-		key: t.recentKey, time: a.clock.now, number: t.Number, requestFrame: t.LastFrame,
-		side: t.key.side, atHost: t.vantage.atHost,
-	}
+func (a *Analyzer) remember(t *openTransaction, brief bool) {
+	seen := a.recent.slot(t.recentKey, brief)
+	seen.key, seen.time, seen.number, seen.requestFrame = t.recentKey, a.clock.now, t.Number, t.LastFrame
+	seen.side, seen.atHost, seen.sequence, seen.responses = t.key.side, t.vantage.atHost, 0, 0
+	t.recent = seen
 }
 
 func (a *Analyzer) retry(m *message, t *openTransaction) {
@@ -135,7 +141,7 @@ func (a *Analyzer) retry(m *message, t *openTransaction) {
 	t.addFrame(m.frame.Number)
 	a.open.touch(t, a.clock.now)
 	if !t.copied {
-		a.remember(t)
+		a.remember(t, false)
 	}
 	if t.reported {
 		m.frame.Facts.Flags |= dissect.Unanswered
@@ -175,37 +181,44 @@ func (a *Analyzer) response(m *message, kind uint32) {
 
 // answer ends t with the response m.
 func (a *Analyzer) answer(m *message, t *openTransaction) {
-	number, facts := m.frame.Number, &m.frame.Facts
-	revision := Revision{ResponseIn: number, Clear: dissect.Unanswered}
+	facts := &m.frame.Facts
 	source, destination := t.route.source, t.route.target.Node
 	a.learn(m, &t.route)
-	if t.route.source != source || t.route.target.Node != destination {
+	moved := t.route.source != source || t.route.target.Node != destination
+	if moved {
 		a.relocate(t)
-		revision.Source, revision.Destination = t.route.source, t.route.target.Node
 	}
 	t.Amended, t.Late = t.reported, t.failure == Unanswered
-	t.Outcome, t.Status, t.ResponseFrame, t.End = Answered, m.status, number, m.time
-	t.Latency = m.time - t.LastSent
-	if t.epoch != a.clock.epoch || t.Latency < 0 {
-		t.Latency = -1
-	} else {
-		facts.Latency, revision.Latency = t.Latency, t.Latency
+	t.Outcome, t.Status, t.ResponseFrame, t.End = Answered, m.status, m.frame.Number, m.time
+	if t.Latency = m.time - t.LastSent; t.Latency >= 0 && t.epoch == a.clock.epoch {
+		facts.Latency = t.Latency
 		facts.Flags |= dissect.HasLatency
-		revision.Set = dissect.HasLatency
+	} else {
+		t.Latency = -1
 	}
 	facts.RequestIn = t.LastFrame
 	t.describe(facts, t.Responder, t.Requester)
-	if seen := a.recent.slot(t.recentKey); seen.key == t.recentKey && !t.copied {
+	if seen := t.recent; seen != nil && seen.key == t.recentKey {
 		seen.time, seen.responses, seen.sequence = a.clock.now, 1, m.sequence()
 	}
-	a.reviseAttempts(t, revision)
-	a.report(t, m.frame)
+	if a.revise != nil {
+		revision := Revision{
+			ResponseIn: t.ResponseFrame, Latency: facts.Latency, Set: facts.Flags & dissect.HasLatency, Clear: dissect.Unanswered,
+		}
+		if moved {
+			revision.Source, revision.Destination = t.route.source, t.route.target.Node
+		}
+		a.reviseAttempts(t, revision)
+	}
+	if a.statistics != nil || len(a.observers) > 0 {
+		a.report(t, m.frame)
+	}
 	a.open.remove(t)
 }
 
 // repeatedResponse ties a response to a transaction that is no longer open.
 func (a *Analyzer) repeatedResponse(m *message, kind uint32) {
-	seen := a.recent.find(recentKey(m.tid, kind, m.destination, m.source), a.clock.now)
+	seen := a.recent.find(recentKey(m.tid, kind, m.destination, m.source), false, a.clock.now)
 	if seen == nil {
 		return
 	}
@@ -228,7 +241,8 @@ func (a *Analyzer) repeatedResponse(m *message, kind uint32) {
 
 // reviseAttempts revises each attempt's frame. Only the last gets a latency.
 func (a *Analyzer) reviseAttempts(t *openTransaction, last Revision) {
-	if a.revise == nil {
+	if len(t.retries) == 0 {
+		a.revise(t.FirstFrame, last)
 		return
 	}
 	earlier := last

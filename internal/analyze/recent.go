@@ -4,6 +4,7 @@ import "time"
 
 const (
 	recentBits = 14
+	briefBits  = 7
 	// recentSpan is how long a transaction is recognised after its request. It
 	// also bounds the clock skew between two hosts that captured the same MAD.
 	recentSpan = 10 * time.Second
@@ -24,21 +25,39 @@ type recentTransaction struct {
 }
 
 // recentTable is a cache in which a new transaction displaces whichever one
-// shares its slot.
-type recentTable [1 << recentBits]recentTransaction
+// shares its slot. Most SMPs of a sweep are never looked for again, so they get
+// a part of their own that stays in the processor's cache.
+type recentTable struct {
+	brief [1 << briefBits]recentTransaction
+	// lasting is made when first needed.
+	lasting *[1 << recentBits]recentTransaction
+}
 
 // recentKey is the same for a transaction wherever it is captured.
 func recentKey(tid uint64, kind uint32, requester, target address) uint64 {
 	return mix(mix(mix(uint64(kind), tid), uint64(requester)), uint64(target)) | 1
 }
 
-func (r *recentTable) slot(key uint64) *recentTransaction { return &r[key>>(64-recentBits)] }
-
-func (r *recentTable) find(key uint64, now time.Duration) *recentTransaction {
-	if t := r.slot(key); t.key == key && now-t.time <= recentSpan {
-		return t
+func (r *recentTable) slot(key uint64, brief bool) *recentTransaction {
+	if brief {
+		return &r.brief[key>>(64-briefBits)]
 	}
-	return nil
+	if r.lasting == nil {
+		r.lasting = new([1 << recentBits]recentTransaction)
+	}
+	return &r.lasting[key>>(64-recentBits)]
+}
+
+// find looks in the brief part alone if brief is set, and else in both.
+func (r *recentTable) find(key uint64, brief bool, now time.Duration) *recentTransaction {
+	t := r.slot(key, brief)
+	if !brief && (t.key != key || now-t.time > recentSpan) {
+		t = r.slot(key, true)
+	}
+	if t.key != key || now-t.time > recentSpan {
+		return nil
+	}
+	return t
 }
 
 // isCopiedAt reports whether the same request on another side is this one

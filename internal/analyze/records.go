@@ -70,7 +70,11 @@ func (a *Analyzer) learnPortInfoRecord(m *message, data []byte) {
 	}
 	n := a.fabric.Node(a.portAt(m, uint16(record.EndportLID), false).Node)
 	if n.NumPorts == 0 || record.PortNum <= n.NumPorts {
-		a.setPortInfo(m.vantage, PortID{n.ID, n.portNumber(record.PortNum, record.PortInfo.LocalPortNum)}, &record.PortInfo)
+		id := PortID{n.ID, n.portNumber(record.PortNum, record.PortInfo.LocalPortNum)}
+		if port := a.fabric.addPort(n, id.Port); port != nil {
+			port.infoHash = 0
+		}
+		a.setPortInfo(m.vantage, id, &record.PortInfo)
 	}
 }
 

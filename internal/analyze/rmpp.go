@@ -117,7 +117,7 @@ func (r *Reassembler) Observe(f *dissect.Frame) {
 	m.read(f, f.Origin.LinkLayer == capmeta.LinkLayerEthernet)
 	r.clock.advance(f.Timestamp)
 	r.expire(r.clock.now - transferHorizon)
-	r.follow(m, side(f.Interface<<sideDirectionBits), r.clock.now)
+	r.follow(m, side(f.Interface<<sideDirectionBits), f.Facts.RequestIn != 0 && f.Facts.Retry == 0, r.clock.now)
 }
 
 // progress is what a message did to its transfer.
@@ -130,7 +130,8 @@ const (
 )
 
 // follow applies m to its transfer, which is nil if it needs no state.
-func (r *Reassembler) follow(m *message, place side, now time.Duration) (*transfer, progress) {
+// If m answers a request, it cannot be a repeat from a transfer that has ended.
+func (r *Reassembler) follow(m *message, place side, answers bool, now time.Duration) (*transfer, progress) {
 	k := transferKey{m.tid, m.source, m.destination, place | side(m.direction&3), m.class, m.method&responseBit != 0}
 	if m.mad[rmppTypeAt] != rmppData {
 		return r.control(m, k, now), isControl
@@ -140,8 +141,8 @@ func (r *Reassembler) follow(m *message, place side, now time.Duration) (*transf
 		return nil, isNew
 	}
 	t := r.byKey[k]
-	if t != nil && t.ended && t.acknowledged && number == 1 {
-		r.remove(t) // its sender has no cause to repeat it, so the TID is in use again
+	if t != nil && t.ended && number == 1 && (answers || t.acknowledged) {
+		r.remove(t) // the TID is in use again
 		t = nil
 	}
 	if t == nil {

@@ -16,6 +16,8 @@ const (
 type sender struct {
 	node    NodeID
 	lastTID uint32
+	// programs counts those that have used the sender's key.
+	programs uint32
 }
 
 // senderKey is a vantage with either the TID's top 16 bits, which ibsim sets to
@@ -45,6 +47,7 @@ func (a *Analyzer) senderOf(m *message) *sender {
 	// A leap in the TID is another program, perhaps on another node.
 	if step := uint32(m.tid) - s.lastTID; !onOwnLink && step+maxTIDStep > 2*maxTIDStep {
 		s.node = 0
+		s.programs++
 	}
 	s.lastTID = uint32(m.tid)
 	if s.node == 0 && onOwnLink && k.port == m.vantage.port.Port {

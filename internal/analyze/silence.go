@@ -84,10 +84,10 @@ func (a *Analyzer) drop(t *openTransaction) {
 // giveUp reports that t has had no response, but leaves it open.
 func (a *Analyzer) giveUp(t *openTransaction, outcome Outcome) {
 	t.Outcome, t.reported = outcome, true
-	if outcome != Unknown {
+	if outcome != Unknown && a.revise != nil {
 		a.reviseAttempts(t, Revision{Set: dissect.Unanswered})
 	}
-	timedOut := outcome != Unknown && !t.copied && t.Connection != nil && a.timeOut(t)
+	timedOut := outcome != Unknown && t.Connection != nil && a.timeOut(t)
 	a.report(t, nil)
 	if timedOut {
 		a.connectionChanged(t.Connection, nil)
@@ -125,7 +125,7 @@ func (a *Analyzer) followEvent(m *message) {
 	t.describe(&m.frame.Facts, t.Requester, t.Responder)
 	if isCM {
 		if t.Connection == nil {
-			t.Connection = a.connectionOf(m).public()
+			t.Connection = &a.connectionOf(m).Connection
 		}
 		t.Connection.describe(&m.frame.Facts)
 	}

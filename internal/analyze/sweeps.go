@@ -20,7 +20,8 @@ const (
 type sweeperKey struct {
 	vantage uint32
 	agent   uint32
-	sender  NodeID
+	// program is the PID, or the sender's count of programs where there is none.
+	program uint32
 }
 
 // sweeper is a program that sends SMPs.
@@ -33,9 +34,12 @@ type sweeper struct {
 // sweep is a run of SMPs. It is listed once it is more than a stray query.
 type sweep struct {
 	Sweep
-	by              *sweeper
+	by *sweeper
+	// nodes and switches count the NodeInfo requests with any hops, and the SwitchInfo ones.
 	nodes, switches int
-	listed          bool
+	// discovers says that it asked for any NodeInfo, and startsAtHome for its own.
+	discovers, startsAtHome bool
+	listed                  bool
 }
 
 // sweepTracker cuts each program's SMPs into sweeps.
@@ -52,9 +56,9 @@ func (k *sweepTracker) request(m *message, t *openTransaction) *sweep {
 	if m.method != layers.MethodGet && m.method != layers.MethodSet || m.class != layers.ClassDirectedSMP {
 		return nil
 	}
-	key := sweeperKey{vantage: m.vantage.index, agent: uint32(m.tid >> 32)}
+	key := sweeperKey{vantage: m.vantage.index, agent: uint32(m.tid >> 32), program: m.notes.PID}
 	if t.route.sender != nil {
-		key.sender = t.route.sender.node
+		key.program = t.route.sender.programs
 	}
 	by := k.sweeper(key)
 	s := by.current
@@ -68,7 +72,7 @@ func (k *sweepTracker) request(m *message, t *openTransaction) *sweep {
 	case surveys && (idle >= sweepPause || m.isZeroHopNodeInfo() && s.nodes > 0):
 		s = &sweep{by: by, Sweep: Sweep{FirstFrame: t.FirstFrame, Start: m.time}}
 		by.current = s
-	case idle >= routingPause || idle >= sweepPause && (!isSet || s.nodes == 0):
+	case idle >= routingPause || idle >= sweepPause && (!isSet || !s.discovers):
 		return nil
 	}
 	s.Node = t.route.source
@@ -81,20 +85,31 @@ func (k *sweepTracker) classify(s *sweep, m *message) {
 	switch {
 	case m.method == layers.MethodSet:
 		// Tools such as ibportstate set attributes too, but walk no subnet first.
-		s.by.manages = s.by.manages || s.nodes > 2 || m.attribute == layers.AttrLinearForwardingTable
+		s.by.manages = s.by.manages || s.nodes > 0 || m.attribute == layers.AttrLinearForwardingTable
+	case m.isZeroHopNodeInfo():
+		s.discovers, s.startsAtHome = true, true
 	case m.attribute == layers.AttrNodeInfo:
 		s.nodes++
+		s.discovers = true
 	case m.attribute == layers.AttrSwitchInfo:
 		s.switches++
 	}
-	if !s.listed && (s.nodes > 1 || s.nodes == 0 && (s.switches > 1 || s.switches == 1 && s.by.manages)) {
+	if !s.listed && s.isSurvey() {
 		if len(k.sweeps) == maxSweeps {
 			k.sweeps = k.sweeps[1:]
 			k.evicted++
 		}
 		s.listed, k.sweeps = true, append(k.sweeps, s)
-		s.by.manages = s.by.manages || s.nodes == 0
+		s.by.manages = s.by.manages || !s.discovers
 	}
+}
+
+// isSurvey reports whether the run is more than a tool's query of one node.
+func (s *sweep) isSurvey() bool {
+	if s.discovers {
+		return s.nodes > 1 || s.nodes == 1 && s.startsAtHome
+	}
+	return s.switches > 1 || s.switches == 1 && s.by.manages
 }
 
 func (k *sweepTracker) sweeper(key sweeperKey) *sweeper {
@@ -138,7 +153,7 @@ func (k *sweepTracker) list(f *Fabric) []Sweep {
 		sweeps[i] = s.Sweep
 		sweeps[i].Node, sweeps[i].Name = f.Resolve(s.Node), f.Label(s.Node)
 		switch {
-		case s.nodes == 0:
+		case !s.discovers:
 			sweeps[i].Kind = LightSweep
 		case s.by.manages:
 			sweeps[i].Kind = HeavySweep

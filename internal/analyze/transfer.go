@@ -46,7 +46,8 @@ func (a *Analyzer) followRMPP(m *message) {
 		a.locateStray(m, m.isResponse())
 		return
 	}
-	t, progress := a.transfers.follow(m, side(m.vantage.index<<sideDirectionBits), a.clock.now)
+	answers := m.isResponse() && a.findRequest(m, kindOf(m.class, m.attribute)) != nil
+	t, progress := a.transfers.follow(m, side(m.vantage.index<<sideDirectionBits), answers, a.clock.now)
 	facts := &m.frame.Facts
 	switch {
 	case progress == isControl:
@@ -95,7 +96,7 @@ func (a *Analyzer) followControl(m *message, t *transfer) {
 		return
 	}
 	a.locateStray(m, false)
-	if seen := a.recent.find(recentKey(m.tid, kind, m.source, m.destination), a.clock.now); seen != nil {
+	if seen := a.recent.find(recentKey(m.tid, kind, m.source, m.destination), false, a.clock.now); seen != nil {
 		facts.Transaction, facts.RequestIn = seen.number, seen.requestFrame
 		if seen.isCopiedAt(m.requestSide(), m.vantage) {
 			facts.Flags |= dissect.Duplicate

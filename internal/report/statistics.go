@@ -136,12 +136,12 @@ func processSection(s *analyze.Statistics, top int) statisticsSection {
 }
 
 // sweepSection keeps the sweeps that matter most if it must cut: those with
-// time-outs, then the long kinds, then the latest.
+// time-outs, then the longest.
 func sweepSection(s *analyze.Statistics, top int) statisticsSection {
 	section := newSection("llrrrrrr", "Sweep", "From", "Frame", "Start", "Duration", "MADs", "Retries", "Time-outs")
-	weight := func(s analyze.Sweep) uint64 { return 2*min(s.Unanswered+s.Retries, 1) + uint64(min(s.Kind, 1)) }
+	weight := func(s analyze.Sweep) uint64 { return min(s.Unanswered+s.Retries, 1) }
 	sweeps := slices.SortedFunc(slices.Values(s.Sweeps), func(a, b analyze.Sweep) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(b.FirstFrame, a.FirstFrame))
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.FirstFrame, b.FirstFrame))
 	})
 	sweeps = firstRows(&section, sweeps, top)
 	slices.SortFunc(sweeps, func(a, b analyze.Sweep) int { return cmp.Compare(a.FirstFrame, b.FirstFrame) })
@@ -195,11 +195,16 @@ func connectionDetail(c *analyze.Connection) string {
 }
 
 func rateSection(s *analyze.Statistics) statisticsSection {
-	const maxRows, barWidth = 16, 36
+	const maxRows, barWidth = 20, 36
 	section := newSection("rrrrl", "Time", "MADs/s", "Errors", "Unanswered", "")
-	perRow := (len(s.Rate) + maxRows - 1) / maxRows
 	if len(s.Rate) < 2 {
 		return section
+	}
+	perRow := 1
+	for _, perRow = range [...]int{1, 2, 4, 10, 20, 40} {
+		if len(s.Rate) <= perRow*maxRows {
+			break
+		}
 	}
 	var rows []analyze.Counts
 	var peak uint64 = 1

@@ -77,6 +77,7 @@ func (c *Capture) Send(mads ...MAD) uint32 {
 		m := &mads[i]
 		data := ibwire.AppendMAD(c.frame.Data[:0], c.Timestamp, &m.Address, m.Bytes[:])
 		c.frame.Packet = pcapng.Packet{Data: data, Length: len(data), Direction: m.Direction, Drops: m.Drops}
+		data[m.Address.MADOffset()-ibwire.DETHSize-1] = m.PSN
 		if m.Captured > 0 {
 			c.frame.Data = data[:m.Address.MADOffset()+m.Captured]
 		}

@@ -27,6 +27,8 @@ type MAD struct {
 	Interface *capmeta.Interface
 	Direction pcapng.Direction
 	Notes     capmeta.Notes
+	// PSN is the packet sequence number, which headers that are rebuilt leave zero.
+	PSN uint8
 	// Drops counts the packets lost just before this one.
 	Drops uint64
 	// Captured, if not zero, cuts the MAD short.

@@ -23,7 +23,13 @@ func ReplayFile(tb testing.TB, path string, visit func(*dissect.Frame)) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	packets, err := pcapng.NewReader(plain)
+	Replay(tb, plain, visit)
+}
+
+// Replay is ReplayFile for a capture that is not compressed.
+func Replay(tb testing.TB, capture io.Reader, visit func(*dissect.Frame)) {
+	tb.Helper()
+	packets, err := pcapng.NewReader(capture)
 	if err != nil {
 		tb.Fatal(err)
 	}
