@@ -2,7 +2,7 @@
 # see scripts/fetch-tools.
 
 MODULE  := github.com/madcap-ib/madcap
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-$$(git describe --always --dirty 2>/dev/null || echo devel))
 LDFLAGS := -X $(MODULE)/internal/cli.version=$(VERSION)
 TOOLS   := $(shell scripts/fetch-tools --dir)
 
@@ -25,7 +25,7 @@ build: ## Build bin/madcap and bin/madview
 demo: build ## Capture a simulated fabric live, flap a link and diagnose it
 	@go build -o bin/.demo ./scripts/demo && bin/.demo
 
-test: ## Fetch the test tools and run every test
+test: $(NFPM) ## Fetch the test tools and run every test
 	scripts/fetch-tools all
 	MADCAP_REQUIRE_TOOLS=1 go run ./scripts/testreport -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
@@ -48,7 +48,7 @@ bench: build ## Measure speed and memory against tshark, and the cost of capturi
 	go run ./scripts/bench $(BENCHFLAGS)
 
 dist: $(NFPM) ## Build archives and packages for every platform into dist/
-	NFPM=$(NFPM) scripts/dist $(VERSION) $(PLATFORMS)
+	umask 022 && go run ./scripts/dist $(VERSION) $(PLATFORMS)
 
 clean: ## Remove what was built
 	rm -rf bin dist demo.pcapng
@@ -61,3 +61,4 @@ $(GOLANGCI_LINT):
 
 $(NFPM):
 	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+	mkdir -p $(TOOLS)/bin && ln -sf $@ $(TOOLS)/bin/
