@@ -66,6 +66,8 @@ func TestOptionsBecomeACommandLine(t *testing.T) {
 func installed(t *testing.T) string {
 	t.Helper()
 	home := testenv.UserDir(t)
+	// Wireshark runs extcaps in its global folder, which an unpacked tshark lacks.
+	t.Setenv("WIRESHARK_EXTCAP_DIR", testenv.UserDir(t))
 	testenv.Binary(t, "madcap")
 	testenv.Output(t, testenv.AsUser(exec.Command(testenv.Binary(t, "madview"), "wireshark", "install"), home))
 	return home

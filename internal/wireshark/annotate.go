@@ -53,7 +53,7 @@ func (a *annotator) annotateSection(section *pcapng.Section) {
 	var comments []string
 	for _, comment := range section.Comments {
 		lines := slices.DeleteFunc(strings.Split(comment, "\n"), func(line string) bool { return strings.HasPrefix(line, commentPrefix) })
-		if rest := strings.Join(lines, "\n"); strings.TrimSpace(rest) != "" {
+		if rest := strings.Join(lines, "\n"); strings.TrimSpace(rest) != "" && !slices.Contains(comments, rest) {
 			comments = append(comments, rest)
 		}
 	}

@@ -93,8 +93,8 @@ func TestExportKeepsDirectionsAndNotes(t *testing.T) {
 	d.checkExport(d.craft("host.pcapng", hostCapture))
 	got := d.fields("merged.pcapng", "frame.interface_name", "frame.packet_flags_direction", "frame.comment")
 	for frame, words := range [][]string{
-		{"secrethost/mlx5_0:1\t0x00000002\t", `madcap: pid=4242 comm="secretprocess"`, "madview: secrethost → LID 2 PM Get(PortCounters)"},
-		{"\t0x00000001\t", "invalid value in attribute or modifier", "10"},
+		{"secrethost/mlx5_0:1\t0x00000002\t", `madcap: pid=4242 comm="secretprocess"`, "madview: secrethost mlx5_0 → LID 2 PM Get(PortCounters)"},
+		{"\t0x00000001\t", "invalid value in attribute or modifier", "10 µs"},
 	} {
 		for _, want := range words {
 			if !strings.Contains(got[frame], want) {

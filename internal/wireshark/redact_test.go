@@ -3,6 +3,7 @@ package wireshark
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,16 +65,19 @@ func (d desk) checkKeys(input string) (keys []string) {
 func TestRedactionLeavesNoKeyOfAConflict(t *testing.T) {
 	d := newDesk(t)
 	input := d.fetch(testenv.Sample(t, "sm-conflict.pcap.gz"))
-	safe := d.redact(input)
+	// Stand-ins and their CRCs are random, and now and then spell a short key.
+	// A leak would be in every export.
+	safe, again := d.redact(input), d.redact(input)
 	keys := d.checkKeys(input)
-	if len(keys) < 3 {
+	if len(keys) < 4 {
 		t.Fatalf("the sample has only the keys %v", keys)
 	}
 	for _, key := range keys {
 		value, err := strconv.ParseUint(key, 0, 64)
 		d.check(err)
-		// A key this small is also a TID or the zeros before a LID.
-		if value > 0xff && bytes.Contains(safe, binary.BigEndian.AppendUint64(nil, value)) {
+		wire := binary.BigEndian.AppendUint64(nil, value)
+		// Tools leave stray bits where a Get has its M_Key, and those occur everywhere.
+		if bits.OnesCount64(value) > 1 && bytes.Contains(safe, wire) && bytes.Contains(again, wire) {
 			t.Errorf("key %s is still in the file", key)
 		}
 	}
