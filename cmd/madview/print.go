@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 
@@ -100,9 +99,7 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	out := report.NewPacketWriter(command.OutOrStdout(), p.output)
-	// A failure to flush comes back from the next Write.
-	options := store.Options{Need: max(selected.Need(), p.output.Need()), BeforeWait: func() { _ = out.Flush() }}
+	options := store.Options{Need: max(selected.Need(), p.output.Need())}
 	if p.twoPass {
 		options.Need = dissect.NeedLookahead
 	}
@@ -110,17 +107,20 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 		options.Progress = firstPassProgress(command, options.Need)
 	}
 	return cli.EndQuietlyOnClosedPipe(func() error {
-		return p.input.read(command, paths, options, func(captures *store.Store) error {
-			err := captures.Scan(p.printer(selected, out))
-			if errors.Is(err, errEnough) {
-				err = nil
-			}
-			return cmp.Or(out.Flush(), err)
+		return report.WritePackets(command.OutOrStdout(), p.output, func(out report.PacketSink) error {
+			// A failure to flush comes back from the next Write.
+			options.BeforeWait = func() { _ = out.Flush() }
+			return p.input.read(command, paths, options, func(captures *store.Store) error {
+				if err := captures.Scan(p.printer(selected, out)); err != nil && !errors.Is(err, errEnough) {
+					return err
+				}
+				return out.Flush()
+			})
 		})
 	})
 }
 
-func (p *printFlags) printer(selected *filter.Filter, out *report.PacketWriter) store.Visitor {
+func (p *printFlags) printer(selected *filter.Filter, out report.PacketSink) store.Visitor {
 	printed := uint64(0)
 	return func(frame *dissect.Frame) error {
 		if !frame.IsMAD() && !p.all || !selected.Match(frame) {

@@ -49,6 +49,7 @@ type Frame struct {
 	// completes, without any headers, when that took several segments.
 	Reassembled []byte
 
+	link   pcapng.LinkType
 	padded [MADSize]byte
 	// scratch holds the value of a computed field until the next one is read.
 	scratch []byte

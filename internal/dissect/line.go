@@ -123,8 +123,11 @@ const (
 type Lines struct {
 	Time    TimeFormat
 	Palette *Palette
+	// Previous is the timestamp of the frame shown last, or zero.
+	Previous int64
+	// Unaligned is for lines that do not stand next to each other.
+	Unaligned bool
 
-	previous  int64
 	endsWidth int
 }
 
@@ -133,16 +136,19 @@ func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	dst = l.Palette.Start(dst, Muted)
 	dst = appendPadded(dst, uint64(f.Number), numberWidth)
 	if l.Time != TimeNone {
-		dst = l.Time.appendPadded(append(dst, ' '), f, l.previous, secondsWidth)
-		l.previous = f.Timestamp
+		dst = l.Time.appendPadded(append(dst, ' '), f, l.Previous, secondsWidth)
+		l.Previous = f.Timestamp
 	}
 	dst = append(l.Palette.End(dst, Muted), "  "...)
 
 	start := len(dst)
 	dst = f.AppendDestination(append(f.AppendSource(dst), arrow...))
-	width := columns(dst[start:])
-	l.endsWidth = max(l.endsWidth, endsWidth, min(width, widestEndsKept))
-	dst = append(append(dst, spaces[:max(l.endsWidth-width, 0)]...), "  "...)
+	if !l.Unaligned {
+		width := columns(dst[start:])
+		l.endsWidth = max(l.endsWidth, endsWidth, min(width, widestEndsKept))
+		dst = append(dst, spaces[:max(l.endsWidth-width, 0)]...)
+	}
+	dst = append(dst, "  "...)
 
 	tone := Plain
 	if l.Palette != nil {

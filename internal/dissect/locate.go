@@ -48,7 +48,7 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // Locate finds the headers and the MAD in f.Data and forgets what analysis
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
-	f.Offsets, f.MAD, f.Captured = noOffsets, nil, 0
+	f.link, f.Offsets, f.MAD, f.Captured = link, noOffsets, nil, 0
 	f.Facts, f.Reassembled, f.hasNotes = Facts{}, nil, false
 	data := f.Data
 	switch link {

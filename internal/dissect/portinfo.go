@@ -1,6 +1,9 @@
 package dissect
 
 import (
+	"math/bits"
+	"sync"
+
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
 )
@@ -18,10 +21,10 @@ var (
 	portSpeedExt2     = field.PortInfo.Field("LinkSpeedExtActive2")
 )
 
-// activeLink returns the link in a whole PortInfo, if the port is up.
-func activeLink(portInfo []byte) (link layers.Link, ok bool) {
+// activeLink returns the link in a whole PortInfo in words, or "" if the port is down.
+func activeLink(portInfo []byte) string {
 	if layers.PortState(portState.Uint(portInfo, 0)) <= layers.PortStateDown {
-		return link, false
+		return ""
 	}
 	info := layers.PortInfo{
 		LinkWidthActive:     layers.LinkWidth(portWidth.Uint(portInfo, 0)),
@@ -29,9 +32,22 @@ func activeLink(portInfo []byte) (link layers.Link, ok bool) {
 		LinkSpeedExtActive:  layers.LinkSpeedExt(portSpeedExt.Uint(portInfo, 0)),
 		LinkSpeedExtActive2: layers.LinkSpeedExt2(portSpeedExt2.Uint(portInfo, 0)),
 	}
-	link = info.ActiveLink()
-	return link, link.Gbps() > 0
+	link := info.ActiveLink()
+	return linkWords()[bits.Len8(uint8(link.Width.Widest()))][bits.Len16(uint16(link.Speed))]
 }
+
+// linkWords is indexed by the positions, from 1, of a link's width and speed bits.
+var linkWords = sync.OnceValue(func() *[9][17]string {
+	var words [9][17]string
+	for width := range 8 {
+		for speed := range 16 {
+			if link := (layers.Link{Width: 1 << width, Speed: 1 << speed}); link.Gbps() > 0 {
+				words[width+1][speed+1] = link.String()
+			}
+		}
+	}
+	return &words
+})
 
 // appendLink appends the active link that a PortInfo response reports.
 func (f *Frame) appendLink(dst []byte) []byte {
@@ -40,9 +56,7 @@ func (f *Frame) appendLink(dst []byte) []byte {
 	}
 	var p payload
 	if f.findPayload(&p); p.layout == field.PortInfo && len(p.data) >= p.layout.Size {
-		if link, ok := activeLink(p.data); ok {
-			return link.AppendTo(dst)
-		}
+		return append(dst, activeLink(p.data)...)
 	}
 	return dst
 }
@@ -65,8 +79,8 @@ func (f *Frame) appendPortInfo(dst, portInfo []byte) []byte {
 	if state := portState.Uint(portInfo, 0); state != 0 {
 		dst = portState.Format(comma(), state)
 	}
-	if link, ok := activeLink(portInfo); ok && !isSet {
-		return link.AppendTo(comma())
+	if link := activeLink(portInfo); link != "" && !isSet {
+		return append(comma(), link...)
 	}
 	if state := portPhysicalState.Uint(portInfo, 0); state != 0 {
 		dst = portPhysicalState.Format(comma(), state)

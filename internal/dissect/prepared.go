@@ -48,9 +48,10 @@ func prepare(wire *fieldPlan, write func(*fieldPlan, Value) []byte) preparedFiel
 	return p
 }
 
-// read returns element i, which must be present.
+// read returns element i, which must be present. Loading bytes past the end of
+// data does no harm, and keeps field.Bits on its fast path.
 func (p *preparedField) read(data []byte, i int) uint64 {
-	return field.Bits(data, p.offset+i*p.width, p.width)
+	return field.Bits(data[:cap(data)], p.offset+i*p.width, p.width)
 }
 
 // treeLine returns a whole line at the greatest indentation, or for an array's

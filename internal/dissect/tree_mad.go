@@ -225,9 +225,9 @@ func decodedBits(r region) (end int) {
 }
 
 func (w *treeWriter) writeLink(r region) {
-	if link, ok := activeLink(r.data); ok {
+	if link := activeLink(r.data); link != "" {
 		w.begin(Plain, "Active link: ")
-		w.dst = link.AppendTo(w.dst)
+		w.dst = append(w.dst, link...)
 		w.end()
 	}
 }

@@ -152,12 +152,29 @@ func DOT(lines ...string) string {
 
 // plainPrefix counts the leading bytes of s that need no escape.
 func plainPrefix[T Text](s T, quote byte) int {
-	for i := range len(s) {
+	at := 0
+	for ; at+8 <= len(s); at += 8 {
+		b := s[at : at+8]
+		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		if !isPlainWord(word, quote) {
+			break
+		}
+	}
+	for i := at; i < len(s); i++ {
 		if c := s[i]; c-' ' > '~'-' ' || c == '\\' || c == quote {
 			return i
 		}
 	}
 	return len(s)
+}
+
+// isPlainWord tests eight bytes at once. Each term sets a byte's top bit for
+// one reason: not ASCII, DEL, a control code, a backslash or the quote.
+func isPlainWord(word uint64, quote byte) bool {
+	const each = 0x0101010101010101
+	reasons := word | (word + each) | (word - ' '*each) | ((word ^ '\\'*each) - each) | ((word ^ uint64(quote)*each) - each)
+	return reasons&(0x80*each) == 0
 }
 
 func firstRune[T Text](s T) (r rune, size int) {

@@ -39,6 +39,9 @@ func TestEscapingDoesNotAllocate(t *testing.T) {
 // FuzzEscapes has the standard library read back what we wrote.
 func FuzzEscapes(f *testing.F) {
 	f.Add("=a\"b,\\\x00\xff\u202e\U000e0041é")
+	for c := range 256 {
+		f.Add("0123456789" + string([]byte{byte(c)}) + "0123456789")
+	}
 	f.Fuzz(func(t *testing.T, in string) {
 		if out := Terminal(in); strings.ContainsFunc(out, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			t.Errorf("Terminal gave %q", out)
