@@ -3,6 +3,7 @@ package layers_test
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/google/gopacket"
@@ -24,7 +25,7 @@ func FuzzPacket(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		checkPacket(t, gopacket.NewPacket(data[:len(data):len(data)], layers.LayerTypeERF, strict))
+		checkPacket(t, gopacket.NewPacket(slices.Clip(data), layers.LayerTypeERF, strict))
 	})
 }
 
@@ -35,7 +36,7 @@ func FuzzMAD(f *testing.F) {
 		f.Add(mad)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		checkPacket(t, gopacket.NewPacket(data[:len(data):len(data)], layers.LayerTypeMAD, strict))
+		checkPacket(t, gopacket.NewPacket(slices.Clip(data), layers.LayerTypeMAD, strict))
 	})
 }
 
@@ -71,7 +72,7 @@ func FuzzPrivateData(f *testing.F) {
 		f.Add(uint16(test.message), uint64(test.service), unhex(f, test.data))
 	}
 	f.Fuzz(func(t *testing.T, message uint16, service uint64, data []byte) {
-		data = data[:len(data):len(data)]
+		data = slices.Clip(data)
 		for _, part := range field.AppendPrivateData(nil, layers.AttributeID(message), layers.ServiceID(service), data) {
 			checkPacket(t, gopacket.NewPacket(data[part.Offset:], part.Layout.LayerType, strict))
 		}

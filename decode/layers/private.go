@@ -61,6 +61,8 @@ func requestType(service ServiceID, data []byte, overRDMACM bool) gopacket.Layer
 		return LayerTypeSRPLoginRequestRDMA
 	case !overRDMACM && isSRPLogin(data):
 		return LayerTypeSRPLoginRequest
+	case overRDMACM && isNVMeRequest(data):
+		return LayerTypeNVMeRequest
 	}
 	return symmetricType(service)
 }

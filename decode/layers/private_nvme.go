@@ -12,6 +12,16 @@ type NVMeRequest struct {
 	ControllerID         uint16 `bits:"64+16" is:"le"`
 }
 
+// isNVMeRequest finds a request on any port, by record format 0 and by Linux's
+// habit of giving one queue size twice.
+func isNVMeRequest(data []byte) bool {
+	if len(data) < 32 || littleEndian.Uint16(data) != 0 || [22]byte(data[10:]) != [22]byte{} {
+		return false
+	}
+	receive, send := littleEndian.Uint16(data[4:]), littleEndian.Uint16(data[6:])
+	return send != 0 && receive == send+1
+}
+
 // NVMeReply is the private data with which an NVMe-oF target accepts a queue.
 //
 //mad:layout nvme 32

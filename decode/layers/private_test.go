@@ -30,6 +30,8 @@ var privateDataTests = []struct {
 	{layers.AttrSIDRREQ, 0x0111<<16 + 4420, rdmaCMHeader, "RDMACM: SourcePort=40000"},
 	{layers.AttrREQ, 0x1234, rdmaCMHeader, ":"},
 	{layers.AttrREQ, tcp + 4420, rdmaCMHeader + "0000 0300 8000 7f00", "RDMACM NVMeRequest: QueueID=3 HostReceiveQueueSize=128 HostSendQueueSize=127"},
+	{layers.AttrREQ, tcp + 4421, rdmaCMHeader + "0000 0300 8000 7f00", "RDMACM NVMeRequest: QueueID=3"},
+	{layers.AttrREQ, tcp + 4421, rdmaCMHeader + "0000 0300 8000 8000", "RDMACM:"},
 	{layers.AttrREP, tcp + 4420, "0000 2000", "NVMeReply: ControllerReceiveQueueSize=32"},
 	{layers.AttrREJ, tcp + 4420, "0000 0600", "NVMeReject: Status=no resources"},
 	{layers.AttrREJ, tcp + 4420, "", ":"},

@@ -3,26 +3,26 @@ package field
 import (
 	"bytes"
 	"math/big"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 )
 
 func TestBitsAgreesWithBigInt(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		b := rapid.SliceOfN(rapid.Byte(), 1, 20).Draw(t, "bytes")
-		offset := rapid.IntRange(0, 8*len(b)-1).Draw(t, "offset")
-		width := rapid.IntRange(1, min(8*len(b)-offset, 64-offset%8)).Draw(t, "width")
-		n := new(big.Int).SetBytes(b)
-		n.Rsh(n, uint(8*len(b)-offset-width)).Mod(n, new(big.Int).Lsh(big.NewInt(1), uint(width)))
-		if got := Bits(b, offset, width); got != n.Uint64() {
-			t.Fatalf("got %#x, want %#x", got, n)
+	b := make([]byte, 20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
+	for offset := range 8 * len(b) {
+		for width := 1; width <= min(8*len(b)-offset, 64-offset%8); width++ {
+			n := new(big.Int).SetBytes(b)
+			n.Rsh(n, uint(8*len(b)-offset-width)).Mod(n, new(big.Int).Lsh(big.NewInt(1), uint(width)))
+			if got := Bits(b, offset, width); got != n.Uint64() {
+				t.Fatalf("%d+%d is %#x, want %#x", offset, width, got, n)
+			}
 		}
-	})
+	}
 }
 
 // Redaction keeps whatever field is not marked, so a new key must not slip by.

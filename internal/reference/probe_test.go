@@ -83,8 +83,7 @@ func TestAttributeNamesOfLibibumad(t *testing.T) {
 		"ServiceIDResReq": "SIDR_REQ", "ServiceIDResReqResp": "SIDR_REP", "LoadAlternatePath": "LAP",
 		"AlternatePathResponse": "APR", "SuggestAlternatePath": "SAP", "SuggestPathResponse": "SPR",
 	}
-	lines := strings.Split(strings.TrimSpace(runC(t, "testdata/umad_names.c", "-libumad")), "\n")
-	for _, line := range lines {
+	for line := range strings.SplitSeq(strings.TrimSpace(runC(t, "testdata/umad_names.c", "-libumad")), "\n") {
 		var class layers.Class
 		var id layers.AttributeID
 		var name string
