@@ -46,6 +46,7 @@ func Execute(root *cobra.Command) int {
 	root.SetVersionTemplate(versionLine(root.Name()))
 	root.AddCommand(newVersionCommand())
 	root.InitDefaultCompletionCmd()
+	addManCommand(root)
 
 	started := false
 	noteStart(root, &started)
