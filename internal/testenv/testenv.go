@@ -7,6 +7,7 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,20 +91,21 @@ func Sample(t testing.TB, name string) string {
 	return path
 }
 
-// Corpus returns a path in the collection of captures that is too large, or
-// not ours, to publish. Without the collection the test is skipped, even under
-// "make test". MADCAP_CORPUS names its folder.
+// CorpusDir returns the folder, which may be absent, of the captures that are too
+// large, or not ours, to publish. MADCAP_CORPUS names it.
+func CorpusDir() string {
+	dir := cmp.Or(os.Getenv("MADCAP_CORPUS"), filepath.Join("..", "shared", "captures"))
+	if filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(Root(), dir)
+}
+
+// Corpus returns a path in CorpusDir. Without that folder the test is skipped, even under "make test".
 func Corpus(t testing.TB, elem ...string) string {
 	t.Helper()
-	dir := os.Getenv("MADCAP_CORPUS")
-	if dir == "" {
-		dir = filepath.Join("..", "shared", "captures")
+	if _, err := os.Stat(CorpusDir()); err != nil {
+		t.Skipf("no capture corpus: %s is absent; set MADCAP_CORPUS", CorpusDir())
 	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(Root(), dir)
-	}
-	if _, err := os.Stat(dir); err != nil {
-		t.Skipf("no capture corpus: %s is absent; set MADCAP_CORPUS", dir)
-	}
-	return filepath.Join(dir, filepath.Join(elem...))
+	return filepath.Join(CorpusDir(), filepath.Join(elem...))
 }
