@@ -1,0 +1,111 @@
+package docs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/testenv"
+	"github.com/madcap-ib/madcap/internal/toolcache"
+)
+
+var (
+	shBlock      = regexp.MustCompile("(?ms)^ *```sh\n(.*?)^ *```$")
+	code         = regexp.MustCompile("(?ms)^ *```.*?^ *```$|`[^`\n]*`")
+	link         = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchors = regexp.MustCompile(`[^\pL\pN_ -]`)
+	externalTool = regexp.MustCompile(`(?m)(?:^|\| *)(tshark|editcap|mergecap|capinfos|ibsim)\b`)
+)
+
+// eachPage runs a parallel subtest for each page of the manual.
+func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
+	pages := []string{filepath.Join(testenv.Root(), "README.md")}
+	for _, folder := range []string{"docs", "samples"} {
+		more, _ := filepath.Glob(filepath.Join(testenv.Root(), folder, "*.md"))
+		pages = append(pages, more...)
+	}
+	for _, path := range pages {
+		t.Run(strings.TrimPrefix(path, testenv.Root()+"/"), func(t *testing.T) {
+			t.Parallel()
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, path, string(text))
+		})
+	}
+}
+
+// TestExamples runs a page's blocks in order, as an ordinary user, in a folder
+// that has samples/. Later blocks may use the files of earlier ones.
+func TestExamples(t *testing.T) {
+	testenv.Binary(t, "madview")
+	path := strings.Join([]string{filepath.Dir(testenv.Binary(t, "madcap")), toolcache.Bin(), "/usr/bin", "/bin"}, ":")
+	eachPage(t, func(t *testing.T, _, text string) {
+		home := testenv.UserDir(t)
+		if err := os.CopyFS(filepath.Join(home, "samples"), os.DirFS(filepath.Join(testenv.Root(), "samples"))); err != nil {
+			t.Fatal(err)
+		}
+		for _, at := range shBlock.FindAllStringSubmatchIndex(text, -1) {
+			t.Run(fmt.Sprint("line ", strings.Count(text[:at[0]], "\n")+1), func(t *testing.T) {
+				runBlock(t, text[at[2]:at[3]], home, path)
+			})
+		}
+	})
+}
+
+func runBlock(t *testing.T, script, home, path string) {
+	for _, match := range externalTool.FindAllStringSubmatch(script, -1) {
+		testenv.Tool(t, match[1])
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	// A program that "head" cuts off dies of SIGPIPE, which is no failure.
+	const stopAtFailure = `set -uo pipefail; trap 's=$?; [ $s = 141 ] || exit $s' ERR; `
+	cmd := exec.CommandContext(ctx, testenv.Tool(t, "bash"), "-c", stopAtFailure+script)
+	cmd.Env = []string{"PATH=" + path, "LANG=C.UTF-8"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second
+	out, err := testenv.AsUser(cmd, home).CombinedOutput()
+	if cmd.Process != nil {
+		_ = cmd.Cancel() // for what the block left in the background
+	}
+	if err != nil {
+		t.Errorf("%v\n%s\n%s", err, script, out[max(0, len(out)-2000):])
+	}
+}
+
+func TestLinks(t *testing.T) {
+	eachPage(t, func(t *testing.T, path, text string) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
+			target, anchor := path, strings.TrimPrefix(match[2], "#")
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Error(err)
+			} else if anchor != "" && !hasAnchor(target, anchor) {
+				t.Errorf("%s has no heading #%s", target, anchor)
+			}
+		}
+	})
+}
+
+func hasAnchor(path, anchor string) bool {
+	text, _ := os.ReadFile(path)
+	for _, match := range heading.FindAllStringSubmatch(string(text), -1) {
+		if strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-") == anchor {
+			return true
+		}
+	}
+	return false
+}
