@@ -2,8 +2,8 @@
 // gopacket layers.
 //
 // Start gopacket.NewPacket at LayerTypeERF for link type 197, at LayerTypeLRH
-// for link type 247, or at LayerTypeMAD for the 256 bytes alone. Importing the
-// package also teaches gopacket RoCE, so those frames decode from Ethernet down.
+// for link type 247, or at LayerTypeMAD for the 256 bytes alone. For RoCE, import
+// the subpackage roce and start at gopacket's Ethernet layer.
 //
 // Fields have the specification's names and hold host-order values. Decoding
 // does not allocate. Data that is too short decodes as far as it goes, with the

@@ -9,6 +9,7 @@ import (
 	netlayers "github.com/google/gopacket/layers"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	_ "github.com/madcap-ib/madcap/decode/layers/roce"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 

@@ -11,6 +11,7 @@ import (
 	netlayers "github.com/google/gopacket/layers"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	_ "github.com/madcap-ib/madcap/decode/layers/roce"
 	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/pcapng"
 )
