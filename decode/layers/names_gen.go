@@ -762,6 +762,8 @@ func (v FECMode) AppendTo(dst []byte) []byte {
 		return append(dst, "RS-FEC"...)
 	case 3:
 		return append(dst, "Low-latency RS-FEC"...)
+	case 4:
+		return append(dst, "RS-FEC2"...)
 	}
 	return strconv.AppendUint(dst, uint64(v), 10)
 }

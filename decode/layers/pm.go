@@ -86,7 +86,8 @@ type PortExtendedSpeedsCounters struct {
 }
 
 // PortExtendedSpeedsCountersRSFEC is the layout of PortExtendedSpeedsCounters
-// when the agent has PMCapRSFECCounters and the port's FECModeActive is RS-FEC.
+// when the agent has PMCapRSFECCounters and the port's FECModeActive is RS-FEC
+// or RS-FEC2.
 //
 //mad:layout portextspeeds 152
 //mad:attribute 0x001f PM name=PortExtendedSpeedsCounters

@@ -210,6 +210,7 @@ const (
 	FECFireCode              FECMode = 1 // FireCode
 	FECReedSolomon           FECMode = 2 // RS-FEC
 	FECLowLatencyReedSolomon FECMode = 3 // Low-latency RS-FEC
+	FECReedSolomon2          FECMode = 4 // RS-FEC2
 )
 
 // MellanoxExtendedPortInfo says whether a port uses FDR10.

@@ -951,7 +951,7 @@ var PortExtendedSpeedsCounters = &Layout{Name: "PortExtendedSpeedsCounters", Pre
 	}}
 
 // PortExtendedSpeedsCountersRSFEC describes the layout of that name in decode/layers.
-var PortExtendedSpeedsCountersRSFEC = &Layout{Name: "PortExtendedSpeedsCountersRSFEC", Prefix: "portextspeeds", Size: 152, Doc: "PortExtendedSpeedsCountersRSFEC is the layout of PortExtendedSpeedsCounters when the agent has PMCapRSFECCounters and the port's FECModeActive is RS-FEC.",
+var PortExtendedSpeedsCountersRSFEC = &Layout{Name: "PortExtendedSpeedsCountersRSFEC", Prefix: "portextspeeds", Size: 152, Doc: "PortExtendedSpeedsCountersRSFEC is the layout of PortExtendedSpeedsCounters when the agent has PMCapRSFECCounters and the port's FECModeActive is RS-FEC or RS-FEC2.",
 	LayerType: layers.LayerTypePortExtendedSpeedsCountersRSFEC,
 	Fields: []*Field{
 		{Name: "portextspeeds.port_select", Label: "PortSelect", Offset: 8, Width: 8, Count: 1, Kind: Uint},
@@ -2523,6 +2523,7 @@ var namesOfFECMode = []Name{
 	{0x1, "FireCode"},
 	{0x2, "RS-FEC"},
 	{0x3, "Low-latency RS-FEC"},
+	{0x4, "RS-FEC2"},
 }
 
 func formatLNetMessageType(dst []byte, v uint64) []byte {
