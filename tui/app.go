@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -173,55 +172,5 @@ func (a *app) post(update func()) {
 	select {
 	case a.posted <- update:
 	case <-a.ctx.Done():
-	}
-}
-
-// job is a long task that the user waits for and can cancel.
-type job struct {
-	label  string
-	cancel context.CancelFunc
-	// precious marks a job that another must not replace.
-	precious bool
-}
-
-// startJob runs work in the background, in place of any other job. What work
-// returns runs on the event loop, unless the job was cancelled.
-func (a *app) startJob(label string, work func(context.Context) (func(), error)) *job {
-	if a.job != nil && a.job.precious {
-		a.warn(a.job.label + " is not finished; wait, or press Esc to cancel it")
-		return a.job
-	}
-	a.cancelJob()
-	ctx, cancel := context.WithCancel(a.ctx)
-	started := &job{label: label, cancel: cancel}
-	a.job = started
-	a.spawn(func() {
-		defer cancel()
-		finish, err := work(ctx)
-		a.post(func() {
-			if a.job != started {
-				return
-			}
-			if a.job = nil; err == nil {
-				finish()
-			} else if !errors.Is(err, context.Canceled) {
-				a.warn(err.Error())
-			}
-		})
-	})
-	return started
-}
-
-func (a *app) cancelJob() {
-	if a.job != nil {
-		a.job.cancel()
-		a.job = nil
-	}
-}
-
-// await polls until done is true or limit has passed.
-func await(limit time.Duration, done func() bool) {
-	for deadline := time.Now().Add(limit); !done() && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
 	}
 }

@@ -20,11 +20,12 @@ type detail struct {
 	tree *widget.Tree[*dissect.Node]
 	hex  *widget.Hex
 
-	// number and facts identify what is loaded, and exchange is its first frame.
+	// number is the frame that is loaded, and exchange the first of its exchange.
 	number, exchange uint32
-	facts            dissect.Facts
-	buffers          [dissect.InReassembled + 1]buffer
-	shown            dissect.Buffer
+	// stale says that the analysis has moved on since.
+	stale   bool
+	buffers [dissect.InReassembled + 1]buffer
+	shown   dissect.Buffer
 }
 
 // buffer is a copy of some of a frame's bytes, and which of them are secret.
@@ -52,10 +53,10 @@ func (d *detail) load(frame *dissect.Frame) {
 		d.highlight()
 		return
 	}
-	if frame.Number == d.number && frame.Facts == d.facts {
+	if frame.Number == d.number && !d.stale {
 		return
 	}
-	d.number, d.exchange, d.facts = frame.Number, exchangeOf(frame), frame.Facts
+	d.number, d.exchange, d.stale = frame.Number, exchangeOf(frame), false
 	for i := range d.buffers {
 		d.buffers[i] = d.copyOf(frame, dissect.Buffer(i))
 	}
@@ -77,7 +78,8 @@ func isOfInterest(frame *dissect.Frame, root *dissect.Node) bool {
 		return true
 	}
 	start, _ := root.Range.Bytes()
-	return start >= frame.Offsets.MAD+field.ClassOf(frame.Class()).DataOffset
+	start -= frame.Offsets.MAD
+	return start >= field.ClassOf(frame.Class()).DataOffset && start < dissect.MADSize
 }
 
 func (d *detail) copyOf(frame *dissect.Frame, which dissect.Buffer) buffer {

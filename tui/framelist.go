@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -93,7 +91,7 @@ func (l *frameList) selected() *store.Selection {
 			return l.rowOf(frame)
 		}, q.need())
 		last := l.app.status.Frames
-		await(settleLimit, func() bool { return l.tested() >= last })
+		awaitFor(settleLimit, func() bool { return l.tested() >= last })
 	}
 	return l.selection
 }
@@ -225,59 +223,4 @@ func (a *app) frame(number uint32) *dissect.Frame {
 		a.warn(err.Error())
 	}
 	return frame
-}
-
-func (l *frameList) nextTrouble(step int) {
-	l.find("errors, retries or unanswered requests", step, func(frame *dissect.Frame) bool { return troubleOf(frame) != fine })
-}
-
-// errFound ends a scan early.
-var errFound = errors.New("found")
-
-// find moves to the next row, in time order and around the end, that has a
-// frame for which matches is true. matches runs in the background.
-func (l *frameList) find(what string, step int, matches func(*dissect.Frame) bool) {
-	a, from, selection := l.app, l.current(), l.selected()
-	if from == 0 {
-		return
-	}
-	l.seek(from)
-	spans := [2][2]uint32{{from + 1, store.Last}, {1, from}}
-	if step == backward {
-		spans = [2][2]uint32{{from - 1, 0}, {store.Last, from}}
-	}
-	a.startJob("Searching", func(ctx context.Context) (func(), error) {
-		reader := a.capture.NewReader()
-		for lap, span := range spans {
-			var found uint32
-			err := reader.Each(ctx, span[0], span[1], func(frame *dissect.Frame) error {
-				row := l.rowOf(frame)
-				if lap == 0 && (row == from || (row > from) != (step == forward)) || !matches(frame) {
-					return nil
-				}
-				if _, listed := selection.Find(row); !listed {
-					return nil
-				}
-				found = row
-				return errFound
-			})
-			if !errors.Is(err, errFound) && err != nil {
-				return nil, err
-			}
-			if found != 0 {
-				return func() { l.arrive(found, lap > 0) }, nil
-			}
-		}
-		return func() { a.warn("Found no " + what) }, nil
-	})
-}
-
-func (l *frameList) arrive(frame uint32, wrapped bool) {
-	if _, listed := l.rows().Find(frame); !listed {
-		l.order = nil
-	}
-	l.seek(frame)
-	if wrapped {
-		l.app.say("The search went round the end")
-	}
 }

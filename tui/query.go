@@ -50,9 +50,7 @@ func (a *app) setFilter(text string) bool {
 }
 
 func (a *app) requery() {
-	if a.job != nil && !a.job.precious {
-		a.cancelJob()
-	}
+	a.dropJob()
 	a.packets.list.reset()
 	a.transactions.list.reset()
 }
@@ -85,7 +83,7 @@ func (a *app) back() {
 	list := a.frameList()
 	switch {
 	case a.job != nil:
-		a.say(a.job.label + " cancelled")
+		a.say(string(a.job.kind) + " cancelled")
 		a.cancelJob()
 	case list != nil && a.query.filter != nil && list.isScanning():
 		list.halt()

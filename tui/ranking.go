@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/store"
 )
@@ -24,9 +25,10 @@ const rankingSize = 100_000
 
 // slowest ranks the answered exchanges of a selection, up to the frame last.
 func slowest(ctx context.Context, capture *store.Store, selection *store.Selection, last uint32) (ranking, error) {
-	for tested, err := selection.Progress(); tested < last && err == nil && ctx.Err() == nil; tested, err = selection.Progress() {
-		time.Sleep(settleLimit)
-	}
+	await(ctx, func() bool {
+		tested, err := selection.Progress()
+		return tested >= last || err != nil
+	})
 	var r ranking
 	floor := time.Duration(-1)
 	err := capture.NewReader().Each(ctx, 1, last, func(frame *dissect.Frame) error {
@@ -46,11 +48,16 @@ func slowest(ctx context.Context, capture *store.Store, selection *store.Selecti
 	return r.trimmed(), err
 }
 
-// endsFirstWait reports whether a frame is the response that gives its exchange a latency.
+// endsFirstWait reports whether a frame is the response that gives its exchange
+// a latency. In a connection, that is the response to the REQ.
 func endsFirstWait(frame *dissect.Frame) bool {
-	facts := frame.Facts
+	facts := &frame.Facts
 	return facts.Flags&(dissect.HasLatency|dissect.Duplicate) == dissect.HasLatency &&
-		facts.RequestIn != 0 && facts.Transaction == exchangeOf(frame)
+		facts.RequestIn != 0 && facts.Transaction == exchangeOf(frame) && !isRTU(frame)
+}
+
+func isRTU(frame *dissect.Frame) bool {
+	return frame.IsMAD() && frame.Class() == layers.ClassCM && frame.AttributeID() == layers.AttrRTU
 }
 
 func (r ranking) trimmed() ranking {

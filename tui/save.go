@@ -63,11 +63,11 @@ func (a *app) askPath(s saving, typed string) {
 }
 
 func (a *app) save(s saving, path string) {
-	a.startJob("Saving", func(ctx context.Context) (func(), error) {
+	a.startJob(saveJob, func(ctx context.Context) (func(), error) {
 		if s.thenQuit {
 			drain(a.capture, a.options.Live)
 		}
-		await(time.Duration(1<<62), func() bool { return ctx.Err() != nil || a.capture.Status().State != store.Indexing })
+		await(ctx, func() bool { return a.capture.Status().State != store.Indexing })
 		last := a.capture.Status().Frames
 		written, err := a.capture.Save(ctx, path, s.what)
 		return func() {
@@ -79,7 +79,7 @@ func (a *app) save(s saving, path string) {
 				a.quit()
 			}
 		}, err
-	}).precious = true
+	})
 }
 
 // askQuit quits at once unless packets would be lost.
@@ -87,7 +87,7 @@ func (a *app) askQuit() {
 	a.poll()
 	kept := a.options.Live != nil && a.options.Live.Output != ""
 	switch {
-	case a.job != nil && a.job.precious:
+	case a.isRunning(saveJob):
 		a.choose("A save is not finished.", answer{"y", "quit anyway", a.quit})
 	case a.isStream() && !kept && a.status.Frames > a.live.saved:
 		a.choose("Save the capture before quitting?",

@@ -2,9 +2,13 @@ package tui
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/store"
 	"github.com/madcap-ib/madcap/internal/text"
 	"github.com/madcap-ib/madcap/tui/internal/widget"
 )
@@ -17,6 +21,7 @@ type searcher interface {
 func (a *app) askSearch() {
 	a.ask("Search", "", "text, in any case; then n and N for the next and previous match", func(wanted string) {
 		a.searches = remember(a.searches, wanted)
+		a.dropJob()
 		a.search(forward)
 	}).History = a.searches
 }
@@ -39,7 +44,7 @@ func (a *app) search(step int) {
 		case searcher:
 			current.focusOn(pane.(widget.Pane))
 			if !pane.Search(func(row string) bool { return strings.Contains(strings.ToLower(row), lower) }, step) {
-				a.warn("Found no " + what)
+				a.warn(notFound(what).Error())
 			}
 			return
 		}
@@ -57,5 +62,78 @@ func (a *app) packetContains(lower []byte) func(*dissect.Frame) bool {
 		shown = append(frame.AppendInfo(shown), '\n')
 		shown = frame.AppendTree(shown, keys, nil)
 		return bytes.Contains(bytes.ToLower(shown), lower)
+	}
+}
+
+func (l *frameList) nextTrouble(step int) {
+	l.find("errors, retries or unanswered requests", step, func(frame *dissect.Frame) bool { return troubleOf(frame) != fine })
+}
+
+// find moves to the next row, in time order and around the end, that has a
+// frame for which matches is true. matches runs in the background.
+func (l *frameList) find(what string, step int, matches func(*dissect.Frame) bool) {
+	a := l.app
+	if a.isRunning(searchJob) {
+		a.job.queued = append(a.job.queued, func() { l.find(what, step, matches) })
+		return
+	}
+	from, isListed := l.current(), l.membership()
+	if from == 0 {
+		return
+	}
+	l.seek(from)
+	laps := [2][2]uint32{{from + 1, store.Last}, {1, store.Last}}
+	if step == backward {
+		laps = [2][2]uint32{{from - 1, 0}, {store.Last, 1}}
+	}
+	a.startJob(searchJob, func(ctx context.Context) (func(), error) {
+		for lap, span := range laps {
+			var row uint32
+			err := a.capture.NewReader().Each(ctx, span[0], span[1], func(frame *dissect.Frame) error {
+				row = l.rowOf(frame)
+				if isAhead := step*cmp.Compare(row, from) > 0; isAhead == (lap == 0) && isListed(frame) && matches(frame) {
+					return errFound
+				}
+				return nil
+			})
+			if errors.Is(err, errFound) {
+				return func() { l.arrive(row, lap > 0) }, nil
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		return nil, notFound(what)
+	})
+}
+
+// errFound ends a scan early.
+var errFound = errors.New("found")
+
+// notFound is the failure of a search for something.
+type notFound string
+
+func (what notFound) Error() string { return "Found no " + string(what) }
+
+// membership returns a test, for the background, of whether a frame's row is
+// in the list or will be once the scan gets there.
+func (l *frameList) membership() func(*dissect.Frame) bool {
+	selection, q, halted := l.selected(), l.app.query, l.halted
+	return func(frame *dissect.Frame) bool {
+		row, matches := l.rowOf(frame), q.matches(frame)
+		if !halted && (matches || l == l.app.packets.list) {
+			return matches
+		}
+		_, listed := selection.Find(row)
+		return listed
+	}
+}
+
+func (l *frameList) arrive(frame uint32, wrapped bool) {
+	if _, listed := l.rows().Find(frame); !listed {
+		l.order = nil
+	}
+	l.seek(frame)
+	if wrapped {
+		l.app.say("The search went round the end")
 	}
 }

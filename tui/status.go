@@ -12,7 +12,7 @@ import (
 
 // liveState is what the status bar knows of a growing capture.
 type liveState struct {
-	// seen says that the capture has been live, and paused that the user has
+	// seen says that the capture is a stream or has grown, and paused that the user has
 	// stopped following it.
 	seen, paused bool
 	// saved is the last frame that the user has saved a whole copy up to.
@@ -45,9 +45,10 @@ func (a *app) progress() progress {
 
 // poll reads the state of the capture.
 func (a *app) poll() {
+	before, live := a.status, &a.live
 	a.status = a.capture.Status()
-	live := &a.live
-	live.seen = live.seen || a.isLive()
+	grew := before.State != store.Indexing && a.status.Frames > before.Frames
+	live.seen = live.seen || grew || a.isStream()
 	if elapsed := time.Since(live.since); elapsed >= time.Second {
 		live.rate = 0
 		if a.isLive() && !live.since.IsZero() {
@@ -60,7 +61,8 @@ func (a *app) poll() {
 	}
 }
 
-func (a *app) isLive() bool { return a.status.State == store.Following }
+// isLive is false for a file that is merely new.
+func (a *app) isLive() bool { return a.live.seen && a.status.State == store.Following }
 
 // isStream reports whether some input is not a file, and so cannot be read again.
 func (a *app) isStream() bool { return a.status.BytesTotal == 0 }
@@ -159,7 +161,7 @@ func (a *app) activity() widget.Line {
 	list := a.frameList()
 	switch {
 	case a.job != nil:
-		line = line.Add(a.theme.Accent, " "+a.job.label+"…")
+		line = line.Add(a.theme.Accent, " "+string(a.job.kind)+"…")
 	case list != nil && list.isScanning():
 		line = a.meter("Filtering", float64(list.tested())/float64(a.status.Frames))
 	}

@@ -51,7 +51,7 @@ func takeSurvey(capture *store.Store, status store.Status) survey {
 
 func (a *app) adopt(next survey) {
 	a.poll()
-	a.survey = next
+	a.survey, a.packets.stale = next, true
 	a.findings.update(next.findings)
 	a.fabric.update(next)
 	a.statistics.update(next.statistics)

@@ -147,7 +147,10 @@ func (v *transactionsView) toggleOrder() {
 		return
 	}
 	selection, last := list.selected(), a.status.Frames
-	a.startJob("Sorting", func(ctx context.Context) (func(), error) {
+	if list.halted {
+		last = list.tested()
+	}
+	a.startJob(sortJob, func(ctx context.Context) (func(), error) {
 		ranked, err := slowest(ctx, a.capture, selection, last)
 		return func() {
 			if len(ranked) == 0 {

@@ -141,5 +141,5 @@ func (d direction) isAnsweredBy(frame *dissect.Frame) bool {
 	if other := directionOf(frame); d.source != d.destination && (other.source == d.source || other.destination == d.source) {
 		return other.destination == d.source
 	}
-	return frame.Facts.RequestIn != 0 && !isEvent(frame) && frame.AttributeID() != layers.AttrRTU
+	return frame.Facts.RequestIn != 0 && !isEvent(frame) && !isRTU(frame)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/gdamore/tcell/v2"
 
@@ -94,6 +95,9 @@ func open(options Options) (*store.Store, error) {
 		inputs = append(inputs, store.Input{Name: path})
 	}
 	if live := options.Live; live != nil {
+		if err := checkOutput(live.Output); err != nil {
+			return nil, fmt.Errorf("cannot write the capture: %w", err)
+		}
 		inputs = append(inputs, store.Input{Name: live.Name, Reader: live.Reader, Keep: live.Output})
 	}
 	if len(inputs) == 0 {
@@ -105,13 +109,37 @@ func open(options Options) (*store.Store, error) {
 	})
 }
 
+// checkOutput finds out before the screen opens whether a stream can be kept at
+// path, from where it is also read back. It changes nothing.
+func checkOutput(path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	flags := os.O_RDWR
+	if err != nil {
+		flags |= os.O_CREATE | os.O_EXCL
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = file.Close(); info == nil {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
+}
+
 // drain stops a live source and waits for what it still had to send.
 func drain(capture *store.Store, live *Stream) {
 	if live == nil || live.Stop == nil {
 		return
 	}
 	live.Stop()
-	await(drainLimit, func() bool { return capture.Status().State == store.Ended })
+	awaitFor(drainLimit, func() bool { return capture.Status().State == store.Ended })
 }
 
 // compileFilter returns nil for a blank filter.

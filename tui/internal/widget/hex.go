@@ -55,6 +55,8 @@ func (h *Hex) Move(m Motion) {
 		h.moveTo(h.cursor - 1)
 	case Right:
 		h.moveTo(h.cursor + 1)
+	case First, Last:
+		h.moveTo(travel(m, h.cursor, len(h.data), 0))
 	default:
 		h.moveTo(perRow*travel(m, h.cursor/perRow, h.rows(), h.body.Height) + h.cursor%perRow)
 	}
