@@ -20,7 +20,7 @@ func (a *app) Draw(screen tcell.Screen) {
 	screen.HideCursor()
 	a.shown, a.buttons = a.progress(), a.buttons[:0]
 	if area.Width < leastWidth || area.Height < leastHeight {
-		widget.Print(screen, 0, 0, area.Width, widget.Plain("The window is too small"))
+		widget.Print(screen, 0, 0, area.Width, widget.Plain("Too small"))
 		return
 	}
 	failure := a.failureLines(area.Width)
