@@ -22,10 +22,11 @@ type pipeline struct {
 	unsaved atomic.Uint64
 	flushes atomic.Uint64
 
-	// mutex guards the rest. The supervisor holds it from the start, which keeps
-	// packets waiting until the outputs are open or never will be.
-	mutex   sync.Mutex
-	release func()
+	// gate keeps packets waiting until the outputs are open or never will be.
+	// Only the supervisor touches the rest before release, and mutex guards it after.
+	gate     chan struct{}
+	released atomic.Bool
+	mutex    sync.Mutex
 	// accepting is false before the start, after an error and at the count limit.
 	accepting bool
 	outputs   []Output
@@ -36,10 +37,20 @@ type pipeline struct {
 }
 
 func newPipeline(config *Config, interfaces *interfaceTable) *pipeline {
-	p := &pipeline{config: config, interfaces: interfaces}
+	return &pipeline{config: config, interfaces: interfaces, gate: make(chan struct{})}
+}
+
+func (p *pipeline) release() {
+	if !p.released.Swap(true) {
+		close(p.gate)
+	}
+}
+
+func (p *pipeline) lock() {
+	if !p.released.Load() {
+		<-p.gate
+	}
 	p.mutex.Lock()
-	p.release = sync.OnceFunc(p.mutex.Unlock)
-	return p
 }
 
 // open opens the outputs and reports whether that worked. The supervisor calls
@@ -62,14 +73,14 @@ func (p *pipeline) put(packet *pcapng.Packet) {
 	if packet.Drops != 0 {
 		p.interfaces.all()[packet.Interface].dropped.Add(packet.Drops)
 	}
-	p.mutex.Lock()
+	p.lock()
 	p.process(packet)
 	p.mutex.Unlock()
 }
 
 // putBatch takes packets from the queue, which has counted their drops.
 func (p *pipeline) putBatch(packets []pcapng.Packet, lostAfter map[*origin]uint64) {
-	p.mutex.Lock()
+	p.lock()
 	defer p.mutex.Unlock()
 	for i := range packets {
 		p.process(&packets[i])
@@ -147,7 +158,7 @@ func (p *pipeline) end() {
 }
 
 func (p *pipeline) flush() {
-	p.mutex.Lock()
+	p.lock()
 	defer p.mutex.Unlock()
 	p.reportSkipped(false)
 	for _, output := range p.outputs {
@@ -173,7 +184,7 @@ func (p *pipeline) reportSkipped(final bool) {
 }
 
 func (p *pipeline) close() error {
-	p.mutex.Lock()
+	p.lock()
 	defer p.mutex.Unlock()
 	p.reportSkipped(true)
 	for _, output := range p.outputs {

@@ -48,7 +48,7 @@ type Recorder struct {
 	// The rest belongs to the current file. After an error there is none.
 	destination *destination
 	writer      *pcapng.Writer
-	opened      time.Time
+	firstPacket time.Time
 	counts      []pcapng.Statistics
 	packets     uint64
 	err         error
@@ -90,7 +90,7 @@ func (r *Recorder) startFile() error {
 		to.discard()
 		return err
 	}
-	r.destination, r.writer, r.opened, r.packets = to, writer, time.Now(), 0
+	r.destination, r.writer, r.packets = to, writer, 0
 	if r.series != nil {
 		if err := r.series.prune(r.options.MaxFiles); err != nil {
 			r.options.Warn(err.Error())
@@ -137,7 +137,9 @@ func (r *Recorder) Write(frame *dissect.Frame) error {
 	counts.Received++
 	counts.Accepted++
 	counts.Dropped += frame.Drops
-	r.packets++
+	if r.packets++; r.packets == 1 {
+		r.firstPacket = time.Now()
+	}
 	return r.writer.WritePacket(&frame.Packet)
 }
 
@@ -162,10 +164,10 @@ func (r *Recorder) Skip(index int, filtered, dropped uint64) {
 	r.counts[index].Dropped += dropped
 }
 
-// Flush writes out buffered packets and rotates by time. A file without packets
-// stays open, so that a quiet fabric does not push the evidence out of a series.
+// Flush writes out buffered packets and rotates by time. A file's time starts with
+// its first packet, so that a quiet fabric does not push the evidence out of a series.
 func (r *Recorder) Flush() error {
-	if r.options.Interval > 0 && r.packets > 0 && time.Since(r.opened) >= r.options.Interval {
+	if r.options.Interval > 0 && r.packets > 0 && time.Since(r.firstPacket) >= r.options.Interval {
 		r.rotate()
 	}
 	if r.err != nil {

@@ -1,0 +1,56 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/field"
+)
+
+func TestDurationsAndSizes(t *testing.T) {
+	const invalid = -1
+	for text, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "0.5": 500 * time.Millisecond, "1h30m": 90 * time.Minute, "1.5d": 36 * time.Hour,
+		"": invalid, "-1s": invalid, "NaN": invalid, "1e30d": invalid,
+	} {
+		got := durationValue(invalid)
+		if err := got.Set(text); time.Duration(got) != want || (err != nil) != (want == invalid) {
+			t.Errorf("%q: got %v, %v", text, time.Duration(got), err)
+		}
+	}
+	for text, want := range map[string]sizeValue{
+		"4096": 4096, "64k": 64 << 10, "100MB": 100 << 20, "1.5 GiB": 3 << 29, "1T": 1 << 40,
+		"100": invalid, "M": invalid, "-1G": invalid, "1e30G": invalid,
+	} {
+		got := sizeValue(invalid)
+		if err := got.Set(text); got != want || (err != nil) != (want == invalid) {
+			t.Errorf("%q: got %d, %v", text, got, err)
+		}
+	}
+}
+
+func TestDeviceAndPortFlags(t *testing.T) {
+	for want, o := range map[string]options{
+		"[any] <nil>":      {},
+		"[mlx5_0] <nil>":   {device: "mlx5_0"},
+		"[mlx5_0:2] <nil>": {device: "mlx5_0", port: 2, sources: []string{"any"}},
+		"[any:1] <nil>":    {port: 1},
+		"[rxe0:1] <nil>":   {port: 1, sources: []string{"rxe0"}},
+	} {
+		if got := fmt.Sprint(o.sourceNames()); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestEveryAttributeNameIsAccepted(t *testing.T) {
+	for _, attribute := range field.Attributes() {
+		if err := (filterFlags{attribute: attribute.Name}).resolve(new(agent.Selection)); err != nil {
+			t.Error(err)
+		}
+	}
+}
