@@ -63,7 +63,7 @@ func TestSlowReaderDoesNotHoldUpTheFabric(t *testing.T) {
 	must(t, pipe.Close())
 	tap.WaitForOutput("capturing on")
 	fabric.Tapped = true
-	sm, err := fabric.BringUp("node001", "sweep_interval 0")
+	sm, err := fabric.BringUp("node01", "sweep_interval 0")
 	must(t, err)
 	// Each sweep has over 4,000 MADs, and the queue holds about 40,000.
 	for range 14 {

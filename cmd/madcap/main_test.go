@@ -22,14 +22,13 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/script. There, "status N madcap ..." expects an exit
-// status, and $SAMPLES and $TESTDATA name those folders.
+// status, and $SAMPLES names that folder.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", "script"),
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SAMPLES", filepath.Join(testenv.Root(), "samples"))
-			env.Setenv("TESTDATA", filepath.Join(testenv.Root(), "cmd", "madcap", "testdata"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
