@@ -356,7 +356,7 @@ func TestLayoutOfExtendedSpeedsCounters(t *testing.T) {
 		expect(t, "the request's layout", s.Facts[last-1].Flags&both, s.Facts[last].Flags&both)
 		return s.Facts[last].Flags & both
 	}
-	for port, mode := range []uint16{1: 1, 2: 2, 3: 3} {
+	for port, mode := range []uint16{1: 3, 2: 2, 3: 4} {
 		request, response, _ := s.ask("sm", layers.AttrPortInfoExtended, uint8(port), 1)
 		s.Send(request, response.With32(data, 1).With16(data+4, mode))
 	}

@@ -20,11 +20,12 @@ type sender struct {
 	programs uint32
 }
 
-// senderKey is a vantage with either the TID's top 16 bits, which ibsim sets to
-// the client's slot, or the port by which a route leaves the tapped adapter.
+// senderKey is a vantage with either the port by which a route leaves the tapped
+// adapter or the top of the TID: 32 bits that name a kernel's agent, or 16 that
+// ibsim sets to the client's slot.
 type senderKey struct {
 	vantage uint32
-	slot    uint16
+	slot    uint32
 	port    uint8
 }
 
@@ -39,7 +40,10 @@ type senderTable struct {
 func (a *Analyzer) senderOf(m *message) *sender {
 	// On a wire the hop pointer is 1 on the sender's own link; ibsim leaves it 0.
 	onOwnLink := m.mad[hopPointerAt] == 1 && m.mad[hopCountAt] > 0 && !m.vantage.atHost
-	k := senderKey{vantage: m.vantage.index, slot: uint16(m.tid >> 48)}
+	k := senderKey{vantage: m.vantage.index, slot: uint32(m.tid >> 32)}
+	if m.mad[hopPointerAt] == 0 && !m.vantage.atHost {
+		k.slot >>= 16
+	}
 	if onOwnLink {
 		k = senderKey{vantage: m.vantage.index, port: m.mad[initialPathAt+1]}
 	}

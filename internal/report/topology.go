@@ -95,6 +95,9 @@ func writeSwitch(out *bufio.Writer, fabric *analyze.Fabric, n *analyze.Node) {
 
 func addEndNode(table *grid, fabric *analyze.Fabric, n *analyze.Node) {
 	name, guid, rows := text.Terminal(nodeTitle(fabric, n)), guidText(n.GUID).String(), len(table.rows)
+	if guid == name {
+		guid = ""
+	}
 	for number := range n.Ports {
 		lid := labelled("LID ", n.Ports[number].LID)
 		if state, rate, peer := describePort(fabric, n, number); state != "" || peer != "" || lid != "" && lid != name {

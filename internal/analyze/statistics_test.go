@@ -1,0 +1,109 @@
+package analyze_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/analyze/analyzetest"
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/testenv"
+)
+
+func TestCounts(t *testing.T) {
+	r := newRig(analyze.Options{})
+	hostA, hostB := analyzetest.Host("a", 0xa1), analyzetest.Host("b", 0xb1)
+	by := func(m analyzetest.MAD) analyzetest.MAD {
+		m.Notes.PID, m.Notes.Comm = 42, []byte("perfquery")
+		return m.At(hostA, out)
+	}
+	lost := by(analyzetest.Get(layers.ClassPM, layers.AttrPortCounters, 1))
+	refused := by(analyzetest.Get(layers.ClassSA, layers.AttrPathRecord, 2))
+	r.Send(lost, lost, lost.Event(capmeta.EventTimeout))
+	r.Send(refused, refused.At(hostB, in), refused.Response().Status(layers.StatusSANoRecords))
+	r.Idle(time.Second)
+	r.Finish()
+
+	s := r.Statistics()
+	total := analyze.Counts{MADs: 4, Requests: 2, Retries: 1, Errors: 1, Unanswered: 1}
+	sent := analyze.Counts{MADs: 3, Requests: 2, Retries: 1, Errors: 1, Unanswered: 1}
+	expect(t, "frames, events and duplicates", []uint64{s.Frames, s.Events, s.Duplicates}, []uint64{9, 1, 1})
+	expect(t, "total", s.Total.Counts, total)
+	expect(t, "SA", s.Classes[0].Attributes[0].Counts, analyze.Counts{MADs: 2, Requests: 1, Errors: 1})
+	expect(t, "SA latency", s.Classes[0].Latency.Percentile(50), 20*time.Microsecond)
+	expect(t, "PM", s.Classes[1].Counts, analyze.Counts{MADs: 2, Requests: 1, Retries: 1, Unanswered: 1})
+	expect(t, "the busiest node", s.Nodes[0], analyze.NodeTraffic{Node: s.Nodes[0].Node, Name: "a mlx5_0", LID: 1, Counts: sent})
+	expect(t, "processes", s.Processes, []analyze.ProcessTraffic{{Host: "a", Command: "perfquery", PID: 42, Counts: sent}})
+	expect(t, "rate", s.Rate[0], total)
+}
+
+func TestRateKeepsItsCountsAsIntervalsGrow(t *testing.T) {
+	r := newRig(analyze.Options{})
+	r.Step = time.Second
+	for range 3000 {
+		r.Send(analyzetest.Get(layers.ClassPM, 1, 1).Response())
+	}
+	s := r.Statistics()
+	expect(t, "interval", s.RateInterval, 10*time.Second)
+	expect(t, "counts", s.Rate, slices.Repeat([]analyze.Counts{{MADs: 10}}, 300))
+}
+
+func TestSweeps(t *testing.T) {
+	var sweeps []string
+	for _, s := range replay(t, testenv.Sample(t, "bringup.pcap.gz")).Statistics().Sweeps {
+		sweeps = append(sweeps, fmt.Sprintf("%s by %s: frames %d-%d, %d MADs", s.Kind, s.Name, s.FirstFrame, s.LastFrame, s.MADs))
+	}
+	expect(t, "sweeps", sweeps, []string{
+		"heavy by node01 mlx5_0: frames 1-968, 968 MADs",
+		"light by node01 mlx5_0: frames 969-980, 12 MADs",
+		"light by node01 mlx5_0: frames 981-992, 12 MADs",
+		"discovery by node01 mlx5_0: frames 997-1240, 244 MADs",
+		"discovery by node01 mlx5_0: frames 1245-1488, 244 MADs",
+	})
+}
+
+func TestStatisticsAreCapped(t *testing.T) {
+	r := newRig(analyze.Options{})
+	const sent = 5000
+	for i := range uint32(sent) {
+		m := analyzetest.Request(0x09, layers.MethodSend, layers.AttributeID(i), 1)
+		m.Notes.PID = 1 + i
+		r.Send(m)
+	}
+	s := r.Statistics()
+	expect(t, "total", s.Total.MADs, sent)
+	expect(t, "rows", len(s.Classes[0].Attributes), 1024)
+	if len(s.Processes) > 4096 || s.Evictions.Statistics == 0 {
+		t.Errorf("%d processes and %d evictions", len(s.Processes), s.Evictions.Statistics)
+	}
+}
+
+func TestPercentilesAreClose(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		samples := rapid.SliceOfN(rapid.Int64Range(0, int64(15*time.Minute)), 1, 200).Draw(t, "samples")
+		var h analyze.Histogram
+		for _, sample := range samples {
+			h.Add(time.Duration(sample))
+		}
+		slices.Sort(samples)
+		for _, p := range []float64{0, 50, 90, 99, 100} {
+			exact := float64(samples[max(int(math.Ceil(p/100*float64(len(samples))))-1, 0)])
+			if got := float64(h.Percentile(p)); math.Abs(got-exact) > exact/32 {
+				t.Fatalf("percentile %v is %v, not %v", p, got, exact)
+			}
+		}
+		for _, bin := range h.Bins() {
+			first, _ := slices.BinarySearch(samples, int64(bin.From))
+			end, _ := slices.BinarySearch(samples, int64(bin.To))
+			if bin.Count != uint64(end-first) {
+				t.Fatalf("%+v should count %d", bin, end-first)
+			}
+		}
+	})
+}
