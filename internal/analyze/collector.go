@@ -83,7 +83,7 @@ func (c *Counts) Add(other Counts) {
 }
 
 func (t *Traffic) add(other *Traffic) {
-	t.Counts.Add(other.Counts)
+	t.Add(other.Counts)
 	t.Latency.merge(&other.Latency)
 }
 
@@ -112,7 +112,7 @@ func (c *collector) count(f *dissect.Frame, m *message, readable bool, lost uint
 	if m.isError() && f.Facts.Retry == 0 {
 		sent.Errors = 1
 	}
-	c.row(m).Counts.Add(sent)
+	c.row(m).Add(sent)
 	c.interval(c.clock.now).Add(sent)
 }
 
@@ -145,7 +145,7 @@ func (c *collector) end(t *openTransaction, refused bool) {
 		outcome.Unanswered-- // wraps around, and so takes back the one that was counted
 	}
 	if outcome.Unanswered != 0 {
-		t.tally.row.Counts.Add(outcome)
+		t.tally.row.Add(outcome)
 		c.interval(t.Start).Add(outcome)
 	}
 	if refused {

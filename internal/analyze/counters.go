@@ -5,9 +5,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 )
 
-// secondRSFECMode has the RS-FEC counters too. Low-latency RS-FEC has not.
-const secondRSFECMode layers.FECMode = 4
-
+// learnFECMode notes which counters the port keeps. Low-latency RS-FEC has the plain ones.
 func (p *Port) learnFECMode(data []byte) {
 	var info layers.PortInfoExtended
 	if p == nil || info.DecodeFromBytes(data, nil) != nil {
@@ -15,7 +13,7 @@ func (p *Port) learnFECMode(data []byte) {
 	}
 	p.counterLayout = dissect.PlainCounters
 	if info.CapabilityMask&layers.CapExtFECMode != 0 &&
-		(info.FECModeActive == layers.FECReedSolomon || info.FECModeActive == secondRSFECMode) {
+		(info.FECModeActive == layers.FECReedSolomon || info.FECModeActive == layers.FECReedSolomon2) {
 		p.counterLayout = dissect.RSFECCounters
 	}
 }

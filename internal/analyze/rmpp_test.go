@@ -134,7 +134,7 @@ func TestReassemblyInAnyOrder(t *testing.T) {
 		for i := range order {
 			order[i] = i
 		}
-		order = append(order, rapid.SliceOfN(rapid.SampledFrom(order), 0, 5).Draw(t, "repeats")...)
+		order = slices.Concat(order, rapid.SliceOfN(rapid.SampledFrom(order), 0, 5).Draw(t, "repeats"))
 		order = rapid.Permutation(order).Draw(t, "order")
 
 		for _, observe := range []func(*dissect.Frame){analyze.New(analyze.Options{}).Observe, new(analyze.Reassembler).Observe} {

@@ -2,7 +2,6 @@ package report_test
 
 import (
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -32,14 +31,42 @@ func craftedStatistics() *analyze.Statistics {
 }
 
 func TestStatisticsText(t *testing.T) {
-	const want = `@@`
+	const want = `5 MADs in 2.05 ms from 2025-01-01 00:00:00 UTC
+2 requests, 1 retry, 2 errors, 0 unanswered
+Not counted: 1 other packet
+
+Class and attribute  MADs  Requests  Retries  Errors  Unanswered      p50      p99      Max
+SA                      3         1        1       1           0  10.0 µs  10.0 µs  10.0 µs
+  PathRecord            3         1        1       1           0  10.0 µs  10.0 µs  10.0 µs
+CM                      2         1        0       1           0  10.0 µs  10.0 µs  10.0 µs
+  REQ                   1         1        0       0           0  10.0 µs  10.0 µs  10.0 µs
+  REJ                   1         0        0       1           0        -        -        -
+
+Sender  LID  MADs  Requests  Retries  Errors  Unanswered
+LID 1     1     3         1        1       1           0
+LID 2     2     1         0        0       0           0
+and 1 more; --top 0 lists all
+
+Process  PID  Host  MADs  Requests  Retries  Errors  Unanswered
+a\x1bb     7           2         1        1       1           0
+
+CM service               Attempts  Established  Rejected  Timed out  Setup p50  p99  Max
+TCP port 4420 (NVMe-oF)         1            0         1          0          -    -    -
+
+Connection    Start  From   To     Service                  State
+         4  0.002 s  LID 3  LID 1  TCP port 4420 (NVMe-oF)  rejected: invalid service ID
+
+   Time  MADs/s  Errors  Unanswered
+0.000 s    3000       1           0  ####################################
+0.001 s       0       0           0
+0.002 s    2000       1           0  ########################
+`
 	var out strings.Builder
 	if err := report.WriteStatistics(&out, craftedStatistics(), 2); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
-		os.WriteFile("/tmp/an/stats.txt", []byte(out.String()), 0o600)
 	}
 }
 

@@ -106,10 +106,12 @@ func TestTopologyAgainstIbsim(t *testing.T) {
 		t.Fatal(err)
 	}
 	sm.Stop()
-	madcap.Stop(os.Interrupt)
+	if err := madcap.Stop(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
 	fabric.Tapped = false
 
-	nameMap := fmt.Sprintf("# names\n%#x \"head node\" # the SM\n%#x \"not this\"\n", host.GUID, host.GUID)
+	nameMap := fmt.Sprintf("# names\n%#x \"rack 1\" # top\n%#[1]x \"not this\"\n", tree.Switches()[0].GUID)
 	mapFile := filepath.Join(dir, "names")
 	if err := os.WriteFile(mapFile, []byte(nameMap), 0o600); err != nil {
 		t.Fatal(err)
