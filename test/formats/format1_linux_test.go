@@ -14,9 +14,9 @@ func TestFormat1StaysReadable(t *testing.T) {
 	if outcomes := readEveryWay(t, path); strings.Count(outcomes[0].stdout, "\n") != 16 || outcomes[0].stderr+outcomes[1].stderr != "" {
 		t.Errorf("got %+v", outcomes)
 	}
-	const want = "2\tnode01/ibsim0:1\tnode01\t1\t1\t\t\t\t\t0x0002c90300b00010\n" +
+	const want = "2\tnode01/ibsim0:1\tnode01\t1\t1\t\t\t0\t\t0x0002c90300b00010\n" +
 		"15\tnode01/ibsim0:1\tnode01\t1\t2\topensm\t3828\t2\t\t0x0000000000000000\n" +
-		"16\tnode01/ibsim0:1 events\tnode01\t1\t2\topensm\t3828\t\t1\t0x0000000000000000\n"
+		"16\tnode01/ibsim0:1 events\tnode01\t1\t2\topensm\t3828\t0\t1\t0x0000000000000000\n"
 	got := run(t, nil, "madview", "print", path, "-Y", "frame.number in {2, 15, 16}", "-e",
 		"frame.number,frame.interface,frame.host,frame.port,frame.direction,process.name,process.pid,mad.retry,event,nodeinfo.node_guid")
 	if got.stdout != want {
