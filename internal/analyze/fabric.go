@@ -275,5 +275,7 @@ func (f *Fabric) rename(n *Node) {
 		n.Name = n.Address.String()
 	case n.GUID != 0:
 		n.Name = fmt.Sprintf("0x%016x", n.GUID)
+	case n.SM != nil && n.SM.GUID != 0:
+		n.Name = fmt.Sprintf("0x%016x", n.SM.GUID)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze/analyzetest"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
 const data = analyzetest.Data
@@ -412,4 +413,17 @@ func TestModelFollowsRecabling(t *testing.T) {
 			}
 		}
 	})
+}
+
+// ibdump on an SM's port sees no zero-hop SMP, so the SM is known by what it writes.
+func TestSMSeenOnTheWire(t *testing.T) {
+	f := replay(t, testenv.Corpus(t, "rxe", "fakeib-opensm.pcap")).Fabric()
+	expect(t, "links", linkNames(f), []string{"fake hca 0:1 - fake hca 1:1"})
+}
+
+func TestNameMapNamesTheEndsOfAConnection(t *testing.T) {
+	r := newRig(analyze.Options{Names: map[uint64]string{0xa: "client", 0xb: "server"}})
+	r.Send(analyzetest.CM(layers.AttrREQ, 1, 5, 0).With64(analyzetest.CMData+16, 0xa))
+	r.Send(analyzetest.CM(layers.AttrREP, 1, 6, 5).With64(analyzetest.CMData+28, 0xb).Reversed())
+	expect(t, "ends", r.ends(1), "client > server")
 }

@@ -220,6 +220,14 @@ func (a *Analyzer) learnPortInfo(m *message, r *route, n *Node, data []byte) {
 	}
 	// Only the master configures ports, and it writes its own LID into them.
 	f := a.fabric
+	if s := r.sender; s != nil && r.isSet && f.NodeGUID(s.node) == 0 {
+		// A tap on the wire never sees an SM ask its own adapter who it is. A tool
+		// sets one node's port at a time, and leaves arming it to the SM.
+		if s.configured != 0 && f.Resolve(s.configured) != f.Resolve(n.ID) || PortState(info.PortState) == Armed {
+			f.unify(s.node, f.atLID(uint16(info.MasterSMLID)).Node)
+		}
+		s.configured = n.ID
+	}
 	master := f.ByLID(uint16(info.MasterSMLID))
 	if n := f.Node(master.Node); n.ID != 0 && (r.isSet && n.ID == f.Resolve(r.source) || !f.hasSM && n.SM == nil) {
 		sm := SM{GUID: f.Port(master).GUID, Priority: -1}
@@ -283,6 +291,9 @@ func (f *Fabric) setSM(id PortID, sm SM, frame uint32) {
 	old := n.SM.State
 	sm.Frame = frame
 	*n.SM, f.hasSM = sm, true
+	if n.Name == "" {
+		f.rename(n)
+	}
 	if old != sm.State {
 		f.changed(Change{Kind: SMChanged, Port: PortID{n.ID, id.Port}, Old: uint16(old), New: uint16(sm.State)})
 	}

@@ -18,6 +18,8 @@ type sender struct {
 	lastTID uint32
 	// programs counts those that have used the sender's key.
 	programs uint32
+	// configured is the last node whose PortInfo it set.
+	configured NodeID
 }
 
 // senderKey is a vantage with either the port by which a route leaves the tapped
@@ -50,7 +52,7 @@ func (a *Analyzer) senderOf(m *message) *sender {
 	s := a.senders.find(k)
 	// A leap in the TID is another program, perhaps on another node.
 	if step := uint32(m.tid) - s.lastTID; !onOwnLink && step+maxTIDStep > 2*maxTIDStep {
-		s.node = 0
+		s.node, s.configured = 0, 0
 		s.programs++
 	}
 	s.lastTID = uint32(m.tid)
