@@ -3,7 +3,7 @@
 //
 // A program calls [Register] with a device, a port and a filter, reads MADs with
 // [Agent.Receive] and ends with [Agent.Unregister] and [Agent.Close]. Any number
-// of agents can coexist, in one process or in several. [NewSource] wraps an agent
+// of agents can coexist, in one process or in several. [Source] wraps an agent
 // as a capture source.
 //
 // An agent is a set of eBPF programs attached to the ib_core module. It needs

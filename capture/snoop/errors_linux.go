@@ -42,12 +42,15 @@ func explainLoadError(err error) error {
 	return &loadError{err}
 }
 
-func explainTracepointError(name string, err error) error {
-	if errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("ib_core has no tracepoint %s: use the RDMA modules of a kernel or an OFED "+
-			"that has the ib_mad tracepoints (Linux 5.8 and later do), or capture with ibdump", name)
+func explainTracepointError(hook tracepointHook, err error) error {
+	switch {
+	case !errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("cannot attach to the tracepoint %s: %w", hook.name, err)
+	case hook.missing != "":
+		return fmt.Errorf("ib_core has no tracepoint %s", hook.name)
 	}
-	return fmt.Errorf("cannot attach to the tracepoint %s: %w", name, err)
+	return fmt.Errorf("ib_core has no tracepoint %s: use the RDMA modules of a kernel or an OFED "+
+		"that has the ib_mad tracepoints (Linux 5.8 and later do), or capture with ibdump", hook.name)
 }
 
 func explainClassicError(err error) error {

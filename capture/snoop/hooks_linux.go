@@ -178,7 +178,7 @@ func (a *attachment) attachTracepoint(hook tracepointHook, formatErr error) erro
 	raw, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: hook.name, Program: a.base.Programs[hook.raw]})
 	switch {
 	case err != nil:
-		return explainTracepointError(hook.name, err)
+		return explainTracepointError(hook, err)
 	case classicErr != nil && !a.hasBTF:
 		return errors.Join(fmt.Errorf("ib_core has no BTF, and %w", explainClassicError(classicErr)), raw.Close())
 	case classicErr != nil:

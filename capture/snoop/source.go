@@ -144,7 +144,7 @@ func (w *packetWriter) write(m *MAD) {
 		Timestamp: timestamp, Interface: w.interfaceOf(m.Port, isEvent), Direction: direction, Drops: drops,
 		Data: w.buffer, Length: len(w.buffer), Comments: w.commenter.Comments(&w.notes),
 	}
-	if len(m.Data) < m.Length {
+	if len(m.Data) < max(m.Length, ibwire.MADSize) {
 		// Padding would pass for what the MAD held.
 		w.packet.Data = w.buffer[:address.MADOffset()+len(m.Data)]
 		w.packet.Length += max(0, m.Length-ibwire.MADSize)

@@ -79,6 +79,7 @@ struct record {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096); /* set by the loader */
+	__type(value, struct record);
 } records SEC(".maps");
 
 /* Starts and stops all programs at one instant. */

@@ -1,0 +1,99 @@
+package snoop
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/madcap-ib/madcap/capture"
+	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// lastPacketSink remembers the interfaces, the drops and the latest packet.
+type lastPacketSink struct {
+	capture.Sink
+	names   []string
+	dropped map[int]uint64
+	last    pcapng.Packet
+}
+
+func (s *lastPacketSink) AddInterface(i pcapng.Interface) int {
+	s.names = append(s.names, i.Name)
+	return len(s.names) - 1
+}
+
+func (s *lastPacketSink) Put(p *pcapng.Packet) { s.last = *p }
+
+func (s *lastPacketSink) Dropped(index int, count uint64) { s.dropped = map[int]uint64{index: count} }
+
+func TestInterfaces(t *testing.T) {
+	sink := &lastPacketSink{}
+	w := newPacketWriter(sink)
+	w.host = "node01"
+	port := Port{Device: "mlx5_0", Number: 1, Coverage: Coverage{BTF: true}}
+	sameAgain, withoutBTF := port, port
+	withoutBTF.Coverage.BTF = false
+
+	var indexes []int
+	for _, m := range []MAD{{Kind: Sent, Port: &port}, {Kind: TimedOut, Port: &port, Drops: 5}, {Kind: Received, Port: &sameAgain}, {Kind: Sent, Port: &withoutBTF}} {
+		w.write(&m)
+		indexes = append(indexes, sink.last.Interface)
+	}
+	if want := []string{"node01/mlx5_0:1", "node01/mlx5_0:1 events", "node01/mlx5_0:1"}; !slices.Equal(sink.names, want) {
+		t.Errorf("interfaces %q, want %q", sink.names, want)
+	}
+	if want := []int{0, 1, 0, 2}; !slices.Equal(indexes, want) {
+		t.Errorf("packets on interfaces %v, want %v", indexes, want)
+	}
+	if sink.dropped[0] != 5 {
+		t.Errorf("drops before an event went to %v, want the port's own interface", sink.dropped)
+	}
+}
+
+func TestPartOfAMADIsWrittenAsTruncated(t *testing.T) {
+	const headers, trailer = 16 + 8 + 12 + 8, 6
+	sink := &lastPacketSink{}
+	w := newPacketWriter(sink)
+	for _, c := range []struct{ captured, length, wantData, wantLength int }{
+		{256, 256, headers + 256 + trailer, headers + 256 + trailer},
+		{24, 256, headers + 24, headers + 256 + trailer},
+		{256, 2048, headers + 256, headers + 2048 + trailer},
+		{100, 100, headers + 100, headers + 256 + trailer},
+	} {
+		w.write(&MAD{Kind: Received, Port: &Port{}, Data: make([]byte, c.captured), Length: c.length})
+		if len(sink.last.Data) != c.wantData || sink.last.Length != c.wantLength {
+			t.Errorf("%d of %d bytes gave %d of %d, want %d of %d", c.captured, c.length, len(sink.last.Data), sink.last.Length, c.wantData, c.wantLength)
+		}
+	}
+}
+
+// recordToPacket returns a function that does all the work for one MAD between
+// the ring and the sink.
+func recordToPacket(t testing.TB, sink *lastPacketSink) func() {
+	port, _ := fakePort(t, "InfiniBand")
+	w, now := newPacketWriter(sink), time.Now()
+	r := record{Captured: madSize, Length: madSize, Route: route{QP: 1, RemoteLID: 2}, Sender: process{812, [16]byte{'o', 's', 'm'}}}
+	var m MAD
+	return func() {
+		r.decode(&m, port, now)
+		w.write(&m)
+	}
+}
+
+func TestNoAllocationPerMAD(t *testing.T) {
+	sink := &lastPacketSink{}
+	if allocations := testing.AllocsPerRun(100, recordToPacket(t, sink)); allocations != 0 {
+		t.Errorf("%v allocations for each MAD", allocations)
+	}
+	if notes := capmeta.ParseNotes(sink.last.Comments); notes.PID != 812 || string(notes.Comm) != "osm" {
+		t.Errorf("the comments are %q", sink.last.Comments)
+	}
+}
+
+func BenchmarkRecordToPacket(b *testing.B) {
+	step := recordToPacket(b, &lastPacketSink{})
+	for b.Loop() {
+		step()
+	}
+}
