@@ -116,6 +116,7 @@ func (a *app) run(ctx context.Context) error {
 	})
 	a.query.all = a.options.All
 	a.setFilter(a.options.Filter)
+	awaitFor(settleLimit, func() bool { return a.capture.Status().Frames > 0 })
 	a.poll()
 	a.spawn(a.keepSurveying)
 	go a.pump()

@@ -102,7 +102,7 @@ func (d *detail) convert(nodes []*dissect.Node) []*treeNode {
 		style := d.host.toneStyle(node.Tone)
 		valueStyle := style
 		if node.Tone == dissect.Plain || node.Tone == dissect.Heading {
-			valueStyle = d.host.theme.Accent
+			valueStyle = d.host.theme.Value
 		}
 		key := node.Label
 		if node.Field == "frame" {

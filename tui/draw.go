@@ -75,6 +75,9 @@ func (a *app) drawTabs(area widget.Rect) {
 	for i, v := range a.views {
 		number, name := fmt.Sprintf(" %d ", i+1), v.base().name+" "
 		line := widget.Styled(a.theme.Accent, number).Add(a.theme.Text, name)
+		if _, worst := a.findings.headline(); v == a.findings && worst != nil {
+			line[1].Style = worst[0].Style
+		}
 		if v == a.current {
 			line = widget.Styled(a.theme.Cursor.Bold(true), number+name)
 		} else if area.X+area.Width < leastForAllTabs {

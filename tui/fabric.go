@@ -162,7 +162,7 @@ func (v *fabricView) nodeCells(row int) []widget.Line {
 	node, theme := v.nodes[row], v.app.theme
 	sign, notes := v.mark(v.faults[node.ID])
 	if node.SM != nil {
-		notes = notes.Add(theme.Accent, "SM "+node.SM.State.String())
+		notes = notes.Add(theme.Value, "SM "+node.SM.State.String())
 	}
 	kind, up := node.Type.String(), 0
 	if node.Address.IsValid() {

@@ -147,7 +147,7 @@ func (v *findingsView) headline() (badge, worst widget.Line) {
 	}
 	f := v.findings[0]
 	if f.Severity == diagnose.Info {
-		return widget.Styled(theme.Accent, label), nil
+		return widget.Styled(theme.Value, label), nil
 	}
 	fill := theme.Alarm
 	if f.Severity == diagnose.Warning {
@@ -157,5 +157,5 @@ func (v *findingsView) headline() (badge, worst widget.Line) {
 }
 
 func (a *app) severityStyle(s diagnose.Severity) tcell.Style {
-	return [...]tcell.Style{diagnose.Info: a.theme.Accent, diagnose.Warning: a.theme.Warning, diagnose.Error: a.theme.Error}[s]
+	return [...]tcell.Style{diagnose.Info: a.theme.Value, diagnose.Warning: a.theme.Warning, diagnose.Error: a.theme.Error}[s]
 }

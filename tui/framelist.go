@@ -1,7 +1,10 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +32,8 @@ type frameList struct {
 
 	selection *store.Selection // nil until the list is shown
 	halted    bool
+	// unfiltered outlives filters, so that clearing one takes no time.
+	unfiltered map[query]*store.Selection
 	// order, if set, replaces the selection's time order.
 	order rows
 	// anchor is the frame that the cursor is on, or nearest after.
@@ -36,7 +41,7 @@ type frameList struct {
 }
 
 func newFrameList(a *app, unit string, columns []widget.Column) *frameList {
-	l := &frameList{Table: widget.NewTable(a.theme, "", columns...), app: a, unit: unit}
+	l := &frameList{Table: widget.NewTable(a.theme, "", columns...), app: a, unit: unit, unfiltered: map[query]*store.Selection{}}
 	l.Len = func() int { return l.rows().Len() }
 	l.Moved = func() {
 		row, _ := l.Cursor()
@@ -61,7 +66,7 @@ func (a *app) frameList() *frameList {
 
 // reset forgets the rows after the query has changed.
 func (l *frameList) reset() {
-	if l.selection != nil {
+	if l.selection != nil && !slices.Contains(slices.Collect(maps.Values(l.unfiltered)), l.selection) {
 		l.selection.Cancel()
 	}
 	l.selection, l.order, l.halted = nil, nil, false
@@ -82,17 +87,23 @@ func (l *frameList) rows() rows {
 }
 
 func (l *frameList) selected() *store.Selection {
-	if l.selection == nil {
-		q := l.app.query
-		l.selection = l.app.capture.SelectGroups(func(frame *dissect.Frame) uint32 {
-			if !q.matches(frame) {
-				return 0
-			}
-			return l.rowOf(frame)
-		}, q.need())
-		last := l.app.status.Frames
-		awaitFor(settleLimit, func() bool { return l.tested() >= last })
+	q := l.app.query
+	if l.selection = cmp.Or(l.selection, l.unfiltered[q]); l.selection != nil {
+		return l.selection
 	}
+	l.selection = l.app.capture.SelectGroups(func(frame *dissect.Frame) uint32 {
+		if !q.matches(frame) {
+			return 0
+		}
+		return l.rowOf(frame)
+	}, q.need())
+	if q.filter == nil {
+		l.unfiltered[q] = l.selection
+	}
+	const screenful = 60
+	awaitFor(settleLimit, func() bool {
+		return l.tested() >= l.app.status.Frames || l.selection.Len() >= screenful && l.tested() >= l.anchor
+	})
 	return l.selection
 }
 

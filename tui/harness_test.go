@@ -14,7 +14,7 @@ import (
 )
 
 // patience is generous, for a loaded machine. Nothing waits that long if it works.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 // session is a user at tcell's simulation screen.
 type session struct {
@@ -52,7 +52,7 @@ func (s *session) open(options Options) *session {
 	s.until("the end of the analysis", func(text string) bool {
 		return strings.Contains(text, "No findings:") || strings.Contains(text, "Explanation")
 	})
-	s.keys("1").lacks(`Indexing|Filtering|LIVE|Explanation|No findings`)
+	s.keys("1").lacks(`Indexing|Listing|Filtering|LIVE|Explanation|No findings`)
 	return s
 }
 

@@ -163,7 +163,11 @@ func (a *app) activity() widget.Line {
 	case a.job != nil:
 		line = line.Add(a.theme.Accent, " "+string(a.job.kind)+"…")
 	case list != nil && list.isScanning():
-		line = a.meter("Filtering", float64(list.tested())/float64(a.status.Frames))
+		label := "Filtering"
+		if a.query.filter == nil {
+			label = "Listing"
+		}
+		line = a.meter(label, float64(list.tested())/float64(a.status.Frames))
 	}
 	return line
 }

@@ -50,7 +50,7 @@ func (a *app) troubleStyle(t trouble) tcell.Style {
 func (a *app) toneStyle(t dissect.Tone) tcell.Style {
 	return [...]tcell.Style{
 		dissect.Plain: a.theme.Text, dissect.Heading: a.theme.Strong, dissect.Muted: a.theme.Faint,
-		dissect.Notable: a.theme.Accent, dissect.Warning: a.theme.Warning, dissect.Failure: a.theme.Error,
+		dissect.Notable: a.theme.Value, dissect.Warning: a.theme.Warning, dissect.Failure: a.theme.Error,
 	}[t]
 }
 

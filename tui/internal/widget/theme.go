@@ -8,6 +8,8 @@ import "github.com/gdamore/tcell/v2"
 type Theme struct {
 	Text, Strong, Faint, Accent tcell.Style
 	Good, Warning, Error        tcell.Style
+	// Value is for data that should differ from its label, but must be easy to read.
+	Value tcell.Style
 	// Cursor is the current row of the focused pane, and Parked that of the others.
 	Cursor, Parked tcell.Style
 	// Alarm and Caution are Error and Warning as filled badges.
@@ -23,16 +25,16 @@ func NewTheme(colors int) *Theme {
 	switch {
 	case colors >= 256:
 		return &Theme{
-			Strong: bold, Faint: ink(244), Accent: ink(32),
-			Good: ink(64), Warning: ink(166), Error: ink(197),
+			Strong: bold, Faint: ink(244), Accent: ink(32), Value: ink(32),
+			Good: ink(64), Warning: ink(166), Error: ink(196),
 			Cursor: fill(25), Parked: fill(241), Alarm: fill(160).Bold(true), Caution: fill(130).Bold(true),
 		}
 	case colors >= 8:
-		// Yellow vanishes on white and blue on black, so neither is used.
-		const red, green, magenta, cyan = 1, 2, 5, 6
+		// Yellow and green can vanish on white, and blue on black. Cyan is only trim.
+		const red, magenta, cyan = 1, 5, 6
 		return &Theme{
 			Strong: bold, Faint: text.Dim(true), Accent: ink(cyan),
-			Good: ink(green), Warning: ink(magenta), Error: ink(red).Bold(true),
+			Warning: ink(magenta), Error: ink(red).Bold(true),
 			Cursor: reverse, Parked: bold.Underline(true),
 			Alarm: ink(red).Reverse(true).Bold(true), Caution: ink(magenta).Reverse(true).Bold(true),
 		}
