@@ -40,16 +40,25 @@ func testFakeAdapters(t *testing.T) {
 	pair.StartSM()()
 	before := len(pair.Wire())
 
-	const query = "smpquery -C fake0 -D nodeinfo 0,1"
+	// Whether smpquery retries depends on which of two equal timers fires first.
+	const query = "smpquery -C fake0 -D nodedesc 0,1"
 	pair.Fail(1)
 	vm.Sh(t, query+" || true")
 	pair.Drop(1)
-	vm.Sh(t, query)
+	vm.Sh(t, query+" || true")
+	if out := vm.Sh(t, query); !strings.Contains(out, "fake hca 1") {
+		t.Errorf("smpquery printed %q", out)
+	}
 
 	wire := pair.Wire()[before:]
-	dropped := slices.IndexFunc(wire, func(mad vm.WireMAD) bool { return mad.Fate == vm.Dropped })
-	if wire[0].Fate != vm.Failed || dropped < 1 || wire[dropped+1].MAD != wire[dropped].MAD {
-		t.Errorf("want a failed send, and later a dropped one with its retry; got %v", wire)
+	var faults []vm.Fate
+	for _, mad := range wire {
+		if mad.Fate != vm.Delivered {
+			faults = append(faults, mad.Fate)
+		}
+	}
+	if want := []vm.Fate{vm.Failed, vm.Dropped}; !slices.Equal(faults, want) {
+		t.Errorf("faults %v, want %v", faults, want)
 	}
 	if sent, delivered := pair.Counts(); sent != before+len(wire) || delivered != sent-2 {
 		t.Errorf("%d sent and %d delivered, with %d in the log", sent, delivered, before+len(wire))

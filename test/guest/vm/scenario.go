@@ -25,6 +25,9 @@ type Scenario struct {
 	// On chooses the machines. Nil means all.
 	On func(Machine) bool
 
+	// Files are copied to SharedDir before Run. Their paths start at the top of the repository.
+	Files []string
+
 	// Check, if set, runs on the host after Run has passed. dir holds the
 	// files that Run left in SharedDir.
 	Check func(t *testing.T, dir string)
@@ -110,6 +113,11 @@ func runScenario(t *testing.T, g *guest, s Scenario) {
 	shared := filepath.Join(g.dir, s.Name)
 	if err := os.Mkdir(shared, 0o755); err != nil {
 		t.Fatal(err)
+	}
+	for _, file := range s.Files {
+		if err := copyFile(filepath.Join(shared, filepath.Base(file)), filepath.Join(testenv.Root(), file)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	result, err := g.call(request{Machine: g.machine, Scenario: s.Name, Args: testArgs(t)})
 	_, _ = t.Output().Write([]byte(result.Output))
