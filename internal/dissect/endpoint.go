@@ -60,7 +60,8 @@ func (f *Frame) address(e end) netip.Addr {
 
 // isRoCE also knows a MAD that was snooped on a RoCE port and given an LRH.
 func (f *Frame) isRoCE() bool {
-	return f.Offsets.LRH == Absent || f.Origin.LinkLayer == capmeta.LinkLayerEthernet
+	lacksLIDs := f.Offsets.GRH != Absent && f.lid(source) == 0 && f.lid(destination) == 0
+	return f.Offsets.LRH == Absent || lacksLIDs || f.Origin.LinkLayer == capmeta.LinkLayerEthernet
 }
 
 // AppendSource appends who sent the frame, fit for a terminal: a node's name
@@ -178,7 +179,7 @@ func addressFields() []*Field {
 		addresses("addr", "addr", "GID or IP address", func(_ *Frame, addr netip.Addr) bool { return addr.IsValid() }),
 		addresses("ip", "ip.addr", "IPv4 address", func(_ *Frame, addr netip.Addr) bool { return addr.Is4() }),
 		addresses("ipv6", "ipv6.addr", "IPv6 address", func(f *Frame, addr netip.Addr) bool {
-			return addr.Is6() && (f.Offsets.IPv6 != Absent || f.Origin.LinkLayer == capmeta.LinkLayerEthernet)
+			return addr.Is6() && f.isRoCE()
 		}),
 	)
 }

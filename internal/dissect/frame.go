@@ -53,7 +53,8 @@ type Frame struct {
 	padded [MADSize]byte
 	// scratch holds the value of a computed field until the next one is read.
 	scratch []byte
-	hidden  []Range
+	spans   []Span
+	hidden  [InReassembled + 1]hiddenCache
 	// notes are parsed on first use.
 	notes    capmeta.Notes
 	hasNotes bool

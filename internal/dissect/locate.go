@@ -49,7 +49,8 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
 	f.link, f.Offsets, f.MAD, f.Captured = link, noOffsets, nil, 0
-	f.Facts, f.Reassembled, f.hasNotes = Facts{}, nil, false
+	f.Facts, f.Reassembled = Facts{}, nil
+	f.hasNotes, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false
 	data := f.Data
 	switch link {
 	case pcapng.LinkTypeERF:
@@ -85,10 +86,23 @@ func (f *Frame) locateERF(data []byte) {
 	wireLength := int(binary.BigEndian.Uint16(data[14:]))
 	switch data[8] &^ erfMoreHeaders {
 	case erfTypeInfiniBand:
-		f.locateLRH(data[:min(len(data), at+wireLength)], at)
+		if f.locateLRH(data[:min(len(data), at+wireLength)], at); f.MAD == nil {
+			f.locateMislabelled(data, at)
+		}
 	case erfTypeEthernet:
 		const padding = 2
 		f.locateEthernet(data, at+padding)
+	}
+}
+
+// locateMislabelled finds RoCE in the records of ibdump --erf, which gives
+// Ethernet frames the type of InfiniBand. Only a MAD is proof enough.
+func (f *Frame) locateMislabelled(data []byte, at int) {
+	asInfiniBand := f.Offsets
+	f.Offsets = noOffsets
+	f.Offsets.ERF = 0
+	if f.locateEthernet(data, at); f.MAD == nil {
+		f.Offsets = asInfiniBand
 	}
 }
 

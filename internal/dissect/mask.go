@@ -2,6 +2,7 @@ package dissect
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/madcap-ib/madcap/internal/field"
 )
@@ -21,14 +22,27 @@ const (
 	maskedByte  = "**"
 )
 
-// Hidden returns the whole bytes of a buffer that must not be shown when keys
-// are masked. The result is valid until the next call.
+// hiddenCache keeps the result of Hidden for one buffer of the present packet.
+type hiddenCache struct {
+	isKnown bool
+	ranges  []Range
+	keys    []Span
+}
+
+// Hidden returns, in order, the whole bytes of a buffer that must not be shown
+// when keys are masked.
 func (f *Frame) Hidden(buffer Buffer) []Range {
-	hidden, data := f.hidden[:0], f.Bytes(buffer)
-	for span := range f.Spans(buffer) {
-		if !span.Field.Secret {
-			continue
-		}
+	cache := &f.hidden[buffer]
+	if !cache.isKnown {
+		cache.keys = f.appendSpans(cache.keys[:0], buffer, true)
+		cache.ranges, cache.isKnown = f.appendHidden(cache.ranges[:0], buffer, cache.keys), len(f.Bytes(buffer)) > 0
+	}
+	return cache.ranges
+}
+
+func (f *Frame) appendHidden(hidden []Range, buffer Buffer, keys []Span) []Range {
+	data := f.Bytes(buffer)
+	for _, span := range keys {
 		// Part of a key is hidden even when that part is zero.
 		if start, end := span.Bytes(); span.Bits < span.Field.Width || !isZero(data[start:end]) {
 			hidden = append(hidden, span.Range)
@@ -38,14 +52,13 @@ func (f *Frame) Hidden(buffer Buffer) []Range {
 		hidden = f.hideUndecoded(hidden)
 	}
 	slices.SortFunc(hidden, func(a, b Range) int { return a.Bit - b.Bit })
-	f.hidden = hidden
 	return hidden
 }
 
 // hideUndecoded adds the bytes that give keys away although no field says so.
 func (f *Frame) hideUndecoded(hidden []Range) []Range {
 	attribute := field.AttributeOf(f.Class(), f.oui(), f.AttributeID())
-	mayHoldKeys := attribute != nil && slices.ContainsFunc(attribute.Layouts, holdsKeys)
+	mayHoldKeys := attribute != nil && len(attribute.Layouts) > 0 && planOf(attribute.Layouts[0]).holdsKeys
 	if f.IsOmniPath() && mayHoldKeys {
 		hidden = append(hidden, f.madRegion().slice(nil, 32, MADSize).extent())
 	}
@@ -59,7 +72,7 @@ func (f *Frame) hideUndecoded(hidden []Range) []Range {
 
 func holdsKeys(layout *field.Layout) bool {
 	return slices.ContainsFunc(layout.Fields, func(f *field.Field) bool {
-		return f.Secret || f.Content == field.TrapData || f.Kind == field.Struct && holdsKeys(f.Layout)
+		return f.Secret || holdsLayouts(f) || f.Kind == field.Struct && holdsKeys(f.Layout)
 	})
 }
 
@@ -71,11 +84,16 @@ func (f *Frame) trailer() region {
 	return f.frameRegion().slice(nil, f.Offsets.MAD+f.Captured, len(f.Data))
 }
 
-func (f *Frame) hiddenWhen(keys Keys, buffer Buffer) []Range {
+// maskFrom returns a cursor for the bytes of a buffer from an offset on.
+func (f *Frame) maskFrom(keys Keys, buffer Buffer, offset int) maskCursor {
 	if keys == ShowKeys {
 		return nil
 	}
-	return f.Hidden(buffer)
+	hidden := f.Hidden(buffer)
+	if buffer == InReassembled { // which may hold thousands of keys, none overlapping
+		hidden = hidden[sort.Search(len(hidden), func(i int) bool { return hidden[i].Bit+hidden[i].Bits > 8*offset }):]
+	}
+	return hidden
 }
 
 // maskCursor tells which bytes are hidden, when asked in rising order.
@@ -98,7 +116,7 @@ func (f *Frame) appendMaskedBytes(dst []byte, v Value, keys Keys) []byte {
 		keys = ShowKeys
 	}
 	buffer, offset := v.place()
-	hidden := maskCursor(f.hiddenWhen(keys, buffer))
+	hidden := f.maskFrom(keys, buffer, offset)
 	for i, b := range v.Bytes {
 		if hidden.hides(offset + i) {
 			dst = append(dst, maskedByte...)
@@ -113,7 +131,7 @@ const dumpWidth = 16
 
 // AppendHexDump appends lines that show a buffer in hexadecimal and ASCII.
 func (f *Frame) AppendHexDump(dst []byte, buffer Buffer, keys Keys) []byte {
-	hidden := maskCursor(f.hiddenWhen(keys, buffer))
+	hidden := f.maskFrom(keys, buffer, 0)
 	offset := 0
 	for row := range slices.Chunk(f.Bytes(buffer), dumpWidth) {
 		dst = append(appendHexDigits(dst, uint64(offset), 4), "  "...)

@@ -25,6 +25,7 @@ type plan struct {
 	zone zone
 	// hasComponents says that an SA component mask applies to the layout.
 	hasComponents bool
+	holdsKeys     bool
 	fields        []fieldPlan
 	// reserved has a one for each bit that no field covers, or is nil.
 	reserved []byte
@@ -86,6 +87,7 @@ var plans = sync.OnceValue(func() []plan {
 
 func (p *plan) init(layout *field.Layout) {
 	p.zone, p.fields, p.reserved = zoneContents, make([]fieldPlan, len(layout.Fields)), reservedBits(layout)
+	p.holdsKeys = holdsKeys(layout)
 	for i, f := range layout.Fields {
 		p.hasComponents = p.hasComponents || f.Mask != 0
 		if f.Label == "PortSelect" {

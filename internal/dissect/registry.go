@@ -58,7 +58,7 @@ var registry = sync.OnceValue(func() map[string]*entry {
 // forgives letter case and underscores: PortInfo.PortState will do.
 func Lookup(name string) *Field {
 	e := registry()[name]
-	if e == nil {
+	if e == nil && name != "" {
 		e = foldedRegistry()[Fold(name)]
 	}
 	if e == nil {

@@ -2,6 +2,7 @@ package dissect
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
@@ -19,26 +20,29 @@ type Span struct {
 // no analysis, since each segment of an SA table says where its records lie,
 // and it ignores component masks and payload lengths.
 func (f *Frame) Spans(buffer Buffer) iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		w := spanWalker{frame: f, yield: yield}
-		if buffer == InReassembled {
-			w.payload(region{data: f.Reassembled, buffer: InReassembled}, 0)
-			return
-		}
-		for r := range f.linkHeaders {
-			w.walk(r, 0)
-		}
-		if f.IsMAD() {
-			w.mad()
-		}
-	}
+	f.spans = f.appendSpans(f.spans[:0], buffer, false)
+	return slices.Values(f.spans)
 }
 
-// spanWalker visits the fields of regions until its caller has had enough.
+func (f *Frame) appendSpans(dst []Span, buffer Buffer, keysOnly bool) []Span {
+	w := spanWalker{f, dst, keysOnly}
+	if buffer == InReassembled {
+		w.payload(region{data: f.Reassembled, buffer: InReassembled}, 0)
+		return w.spans
+	}
+	for r := range f.linkHeaders {
+		w.walk(r, 0)
+	}
+	if f.IsMAD() {
+		w.mad()
+	}
+	return w.spans
+}
+
+// spanWalker gathers the spans of regions.
 type spanWalker struct {
 	frame *Frame
-	yield func(Span) bool
-	done  bool
+	spans []Span
 	// keysOnly leaves out all other fields.
 	keysOnly bool
 }
@@ -48,7 +52,7 @@ func (w *spanWalker) mad() {
 	class := field.ClassOf(f.Class())
 	for i, part := range class.Headers {
 		// Omni-Path has its keys where InfiniBand's class headers do.
-		w.keysOnly = f.IsOmniPath() && i > 0
+		w.keysOnly = w.keysOnly || f.IsOmniPath() && i > 0
 		w.walk(f.madRegion().part(part.Layout, part.Offset), 0)
 	}
 	if f.IsOmniPath() {
@@ -71,9 +75,9 @@ func (w *spanWalker) payload(r region, skipped int64) {
 	r.layout = f.layoutOf(f.attribute(), r.data)
 	switch {
 	case r.layout == nil:
-	case f.Class() == layers.ClassSA && (f.isTable() || skipped > 0 && f.recordSize() > 0):
+	case f.Class() == layers.ClassSA && (f.isTable() || f.rmpp() != nil && f.recordSize() > 0 && r.layout != field.MultiPathRecord):
 		stride := f.stride(r.layout)
-		for at := -int(skipped % int64(stride)); at < len(r.data) && !w.done; at += stride {
+		for at := -int(skipped % int64(stride)); at < len(r.data); at += stride {
 			w.walk(r.slice(r.layout, max(at, 0), stride+min(at, 0)), max(-at, 0))
 		}
 	case skipped < int64(r.layout.Size):
@@ -83,8 +87,11 @@ func (w *spanWalker) payload(r region, skipped int64) {
 
 // walk visits the fields of a layout of which r lacks the first skipped bytes.
 func (w *spanWalker) walk(r region, skipped int) {
+	if w.keysOnly && !planOf(r.layout).holdsKeys {
+		return
+	}
 	for _, wire := range r.layout.Fields {
-		for i := 0; i < wire.Count && !w.done; i++ {
+		for i := 0; i < wire.Count; i++ {
 			start := wire.Bit(i) - 8*skipped
 			first, last := max(start, 0), min(start+wire.Width, 8*len(r.data))
 			switch {
@@ -97,7 +104,7 @@ func (w *spanWalker) walk(r region, skipped int) {
 					w.walk(inner, 0)
 				}
 			case wire.Secret || wire.Content == field.Plain && !w.keysOnly:
-				w.done = !w.yield(Span{r.bits(first, last-first), wire})
+				w.spans = append(w.spans, Span{r.bits(first, last-first), wire})
 			}
 		}
 	}

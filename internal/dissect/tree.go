@@ -90,7 +90,11 @@ func (w *treeWriter) addNode() *Node {
 // endAt finishes a line that stands for some bits and, unless it is empty, for a name.
 func (w *treeWriter) endAt(at Range, name string) {
 	if node := w.end(); node != nil {
-		node.Range, node.Field, node.Filter = at, name, name
+		node.Range = at
+		// A layout's prefix may also be the word for a kind of MAD that this one is not.
+		if fd := Lookup(name); fd != nil && fd.Any(w.frame, func(Value) bool { return true }) {
+			node.Field, node.Filter = name, name
+		}
 	}
 }
 
@@ -142,9 +146,11 @@ func (w *treeWriter) filterFor(name string, n notation, v Value) string {
 	switch {
 	case n.masks(v, w.keys) && n.valueType.IsNumeric():
 		return name + " != 0"
+	case n.masks(v, w.keys):
+		return name
 	case n.valueType == TypeText:
 		literal = text.AppendQuoted(nil, v.Bytes)
-	case n.masks(v, w.keys) || len(literal) == 0 || bytes.Contains(literal, []byte(maskedByte)):
+	case len(literal) == 0 || bytes.Contains(literal, []byte(maskedByte)):
 		return name
 	case n.valueType == TypeBytes:
 		literal = appendMAC(nil, v.Bytes)
@@ -190,7 +196,7 @@ func (w *treeWriter) writeDump(r region) {
 	if isZero(r.data) {
 		return
 	}
-	hidden := maskCursor(w.frame.hiddenWhen(w.keys, r.buffer))
+	hidden := w.frame.maskFrom(w.keys, r.buffer, r.offset)
 	w.depth++
 	for at := 0; at < len(r.data) && !isZero(r.data[at:]); at += dumpWidth {
 		row := r.slice(nil, at, dumpWidth)

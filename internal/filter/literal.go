@@ -76,6 +76,9 @@ func (t *term) badValue(literal token) *Error {
 	if word := nearest(literal.text, words); word != "" {
 		return errorAt(literal.span, "%s is not a value of %s; did you mean %s?", quote(literal.text), t.name, asLiteral(word))
 	}
+	if s := literal.text; literal.kind == tokenWord && strings.Contains(s, ".") && !isDigit(s[0]) && nearestField(s) != "" {
+		return errorAt(literal.span, "%s", UnknownField(s))
+	}
 	wanted := examples[t.valueType]
 	if len(words) > 0 && t.valueType != dissect.TypeBool {
 		wanted += ", or a name such as " + asLiteral(words[0])

@@ -127,10 +127,10 @@ func Complete(filter string, cursor int) Completion {
 }
 
 // CompleteField offers the fields that begin with or contain what was typed.
-// Wireshark's names are offered only when none of ours begins that way.
+// Wireshark's names are offered only when none of ours fits.
 func CompleteField(typed string) (candidates []Candidate) {
 	names := ranked(typed, slices.DeleteFunc(slices.Clone(dissect.FieldNames()), dissect.IsAlias))
-	if len(names) == 0 || !strings.HasPrefix(dissect.Fold(names[0]), dissect.Fold(typed)) {
+	if len(names) == 0 {
 		names = ranked(typed, dissect.FieldNames())
 	}
 	for _, name := range names {
