@@ -59,9 +59,9 @@ group_bpf() {
 group_guest() {
 	local meta found=
 	[[ $(uname -m) == x86_64 ]] || die "the test guest runs the machine's own programs, which needs amd64"
-	need fabric cc
+	need fabric cc wireshark systemd
 	unpack qemu-system-x86 qemu-system-data seabios busybox-static rdmacm-utils ibverbs-providers \
-		ibverbs-utils tcpdump iproute2 libelf-dev make
+		ibverbs-utils tcpdump iproute2 libelf-dev make sudo
 	wrap qemu-system-x86_64 "export QEMU_MODULE_DIR=$libdir/qemu" "-L $root/usr/share/qemu -L $root/usr/share/seabios"
 	wrap tcpdump
 	wrap ip

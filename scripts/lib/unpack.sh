@@ -49,6 +49,7 @@ unpack_into() {
 	(cd "$debs" && private_apt apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${wanted[@]}") ||
 		die "cannot download ${wanted[*]}"
 	for deb in "$debs"/*.deb; do
+		# Without the owners and permissions, nothing in the cache is set-user-ID.
 		dpkg-deb --fsys-tarfile "$deb" |
 			tar -x -C "$dir" --keep-directory-symlink --no-same-owner --no-same-permissions \
 				--exclude=./usr/share/{doc,man,locale} --exclude='*/kernel/'{sound,drivers/{gpu,media,scsi,net/ethernet,net/wireless}}
