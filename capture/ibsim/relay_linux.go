@@ -9,9 +9,6 @@ import (
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
-// maxBurst is how many datagrams one socket may deliver before the next gets a turn.
-const maxBurst = 32
-
 // request is a MAD that a client sent and may have to be told was lost.
 type request struct {
 	// original is what the client sent, and stamped what the fabric saw.
@@ -51,22 +48,32 @@ type timer struct {
 	request
 }
 
-func (t *tap) relayData(c *client, simulatorEvents, clientEvents int16) {
-	if !c.attached() {
-		return
+// receiveData handles what poll has found on a client's data sockets.
+func (t *tap) receiveData(c *client, simulatorEvents, clientEvents int16) {
+	if simulatorEvents&^unix.POLLOUT != 0 {
+		received := c.toSimulator.receiveBurst(t.received[:])
+		for i := range received {
+			t.fromSimulator(c, &received[i])
+		}
 	}
-	if simulatorEvents&unix.POLLOUT != 0 && c.toSimulator.flush() != nil {
-		t.loseSimulator(c)
+	if clientEvents&^unix.POLLOUT != 0 {
+		received := c.toClient.receiveBurst(t.received[:])
+		for i := range received {
+			t.fromClient(c, &received[i], 0)
+		}
 	}
-	if clientEvents&unix.POLLOUT != 0 && c.toClient.flush() != nil {
-		t.evict(c)
-	}
-	var d datagram
-	for n := 0; simulatorEvents&^unix.POLLOUT != 0 && n < maxBurst && c.toSimulator.receive(d[:]); n++ {
-		t.fromSimulator(c, &d)
-	}
-	for n := 0; clientEvents&^unix.POLLOUT != 0 && n < maxBurst && c.toClient.receive(d[:]); n++ {
-		t.fromClient(c, &d, 0)
+}
+
+func (t *tap) sendData() {
+	for _, c := range t.clients {
+		switch {
+		case !c.attached():
+		case c.toSimulator.flush() != nil:
+			t.loseSimulator(c)
+		case c.toClient.flush() != nil:
+			t.evict(c)
+			t.returnRequests(c.toClient.backlog)
+		}
 	}
 }
 
@@ -85,9 +92,7 @@ func (t *tap) fromClient(c *client, d *datagram, retry int) {
 		notes.Retry = uint32(retry)
 		t.record(c.port, &r.stamped, pcapng.DirectionOut, &notes)
 	}
-	if c.toSimulator.forward(d) != nil {
-		t.loseSimulator(c)
-	}
+	c.toSimulator.queue(d)
 }
 
 func (t *tap) fromSimulator(c *client, d *datagram) {
@@ -105,7 +110,7 @@ func (t *tap) fromSimulator(c *client, d *datagram) {
 	case d.isSimulatorTrap():
 		t.record(c.port, d, pcapng.DirectionIn, &capmeta.Notes{})
 	}
-	t.deliver(c, d)
+	c.toClient.queue(d)
 }
 
 func (t *tap) forgetLIDs() {
@@ -114,19 +119,15 @@ func (t *tap) forgetLIDs() {
 	}
 }
 
-// deliver passes d to a client. If that has died, a request goes back to its
-// sender as lost, which is what ibsim does.
-func (t *tap) deliver(c *client, d *datagram) {
-	if c.toClient.forward(d) == nil {
-		return
-	}
-	t.evict(c)
-	if d.dropped() || d.isResponse() || d.isSimulatorTrap() {
-		return
-	}
-	if sender := t.clientIn(d.tid() >> slotShift); sender != nil {
-		d.markDropped()
-		t.fromSimulator(sender, d)
+// returnRequests tells the senders of requests to a dead client that they were
+// lost, which is what ibsim does.
+func (t *tap) returnRequests(undelivered []datagram) {
+	for i := range undelivered {
+		d := &undelivered[i]
+		if sender := t.clientIn(d.tid() >> slotShift); sender != nil && !d.dropped() && !d.isResponse() && !d.isSimulatorTrap() {
+			d.markDropped()
+			t.fromSimulator(sender, d)
+		}
 	}
 }
 
@@ -177,7 +178,7 @@ func (t *tap) fireTimers() {
 		default:
 			t.recordTimeout(sender, &fired.request)
 			fired.original.markDropped()
-			t.deliver(sender, &fired.original)
+			sender.toClient.queue(&fired.original)
 		}
 	}
 }

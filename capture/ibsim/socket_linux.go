@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -68,35 +69,72 @@ func (s socket) await(events int16, deadline time.Time) bool {
 	}
 }
 
-// outlet is a data socket with the datagrams that its peer has no room for yet.
-// The tap stops reading whatever feeds an outlet that is backed up.
+// maxBurst is how many datagrams one system call moves.
+const maxBurst = 32
+
+// burst is the argument of recvmmsg and sendmmsg. Moving all waiting datagrams
+// at once spares system calls, and above all wakes the receiver less often.
+type burst struct {
+	headers [maxBurst]struct {
+		unix.Msghdr
+		length uint32
+	}
+	vectors [maxBurst]unix.Iovec
+}
+
+// transfer makes one of those calls, which never blocks, and returns how many
+// datagrams it moved.
+func (b *burst) transfer(call uintptr, s socket, datagrams []datagram) (int, error) {
+	count := min(len(datagrams), maxBurst)
+	for i := range count {
+		b.vectors[i].Base = &datagrams[i][0]
+		b.vectors[i].SetLen(len(datagrams[i]))
+		b.headers[i].Iov = &b.vectors[i]
+		b.headers[i].SetIovlen(1)
+	}
+	n, _, errno := unix.RawSyscall6(call, uintptr(s), uintptr(unsafe.Pointer(&b.headers)), uintptr(count), 0, 0, 0)
+	switch errno {
+	case 0:
+		return int(n), nil
+	case unix.EAGAIN, unix.EINTR:
+		return 0, nil
+	}
+	return 0, errno
+}
+
+// outlet is a data socket with the datagrams that have yet to be sent on it. The
+// tap stops reading whatever feeds an outlet whose peer has no room for them.
 type outlet struct {
 	socket
 	backlog []datagram
+	burst   burst
 }
 
-func (o *outlet) backedUp() bool { return len(o.backlog) > 0 }
-
-// forward sends or queues d. An error means that the peer has gone.
-func (o *outlet) forward(d *datagram) error {
-	if !o.backedUp() {
-		if err := o.send(d[:]); !errors.Is(err, unix.EAGAIN) {
-			return err
+// receiveBurst returns the whole datagrams that are waiting, in buffer. A peer
+// that has gone shows when sending.
+func (o *outlet) receiveBurst(buffer []datagram) []datagram {
+	n, _ := o.burst.transfer(unix.SYS_RECVMMSG, o.socket, buffer)
+	whole := buffer[:0]
+	for i := range n {
+		if int(o.burst.headers[i].length) == len(buffer[i]) {
+			whole = append(whole, buffer[i])
 		}
 	}
-	o.backlog = append(o.backlog, *d)
-	return nil
+	return whole
 }
 
-// flush sends as much of the backlog as the peer takes.
+func (o *outlet) queue(d *datagram) { o.backlog = append(o.backlog, *d) }
+func (o *outlet) backedUp() bool    { return len(o.backlog) > 0 }
+
+// flush sends as much of the backlog as the peer takes. An error means that the
+// peer has gone.
 func (o *outlet) flush() error {
 	for o.backedUp() {
-		if err := o.send(o.backlog[0][:]); errors.Is(err, unix.EAGAIN) {
-			return nil
-		} else if err != nil {
+		n, err := o.burst.transfer(unix.SYS_SENDMMSG, o.socket, o.backlog)
+		if n == 0 {
 			return err
 		}
-		o.backlog = o.backlog[1:]
+		o.backlog = o.backlog[:copy(o.backlog, o.backlog[n:])]
 	}
 	return nil
 }

@@ -20,7 +20,8 @@ func TestOutletKeepsOrderWhenItsPeerIsSlow(t *testing.T) {
 	sent := uint64(0)
 	for ; len(out.backlog) < 100; sent++ {
 		binary.BigEndian.PutUint64(d.mad()[8:], sent)
-		if err := out.forward(&d); err != nil {
+		out.queue(&d)
+		if err := out.flush(); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -32,7 +33,8 @@ func TestOutletKeepsOrderWhenItsPeerIsSlow(t *testing.T) {
 			t.Fatalf("datagram %d arrived as %d (%v)", want, d.tid(), err)
 		}
 	}
-	if peer.close(); out.forward(&d) == nil {
+	peer.close()
+	if out.queue(&d); out.flush() == nil {
 		t.Error("sending to a closed peer should fail")
 	}
 }

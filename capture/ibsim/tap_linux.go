@@ -33,7 +33,9 @@ type tap struct {
 	clients  []*client
 	// timers holds lost requests until they time out, earliest first.
 	timers []timer
-	polled []unix.PollFd
+	// polled has the listener, then each client's control, toSimulator and toClient.
+	polled   []unix.PollFd
+	received [maxBurst]datagram
 }
 
 func runTap(ctx context.Context, source Source, sink capture.Sink) error {
@@ -129,16 +131,20 @@ func (t *tap) step(limit time.Duration) (busy bool, err error) {
 		return false, fmt.Errorf("waiting for MADs: %w", err)
 	}
 	for i, c := range t.clients {
-		ready := t.polled[1+3*i:]
-		t.relayData(c, ready[1].Revents, ready[2].Revents)
-		if ready[0].Revents != 0 && !c.closed() {
+		if c.attached() {
+			t.receiveData(c, t.polled[2+3*i].Revents, t.polled[3+3*i].Revents)
+		}
+	}
+	t.fireTimers()
+	t.sendData()
+	for i, c := range t.clients {
+		if t.polled[1+3*i].Revents != 0 && !c.closed() {
 			t.relayControlReply(c)
 		}
 	}
 	if t.polled[0].Revents != 0 {
 		t.relayControlRequest()
 	}
-	t.fireTimers()
 	return n > 0, nil
 }
 

@@ -14,7 +14,7 @@ const (
 	// packetOverhead is what a batch spends on a packet besides its bytes.
 	packetOverhead = 128
 	// gatherTime lets packets pile up, so that few of them wake a thread.
-	gatherTime = 5 * time.Millisecond
+	gatherTime = 10 * time.Millisecond
 )
 
 // batch holds copies of packets.
