@@ -68,7 +68,10 @@ type Analyzer struct {
 	connections connectionTable
 	transfers   Reassembler
 	nextExpiry  time.Duration
-	evictions   Evictions
+	lastFrame   uint32
+	// dropped counts the packets that the capture is known to have lost.
+	dropped, statedDrops uint64
+	evictions            Evictions
 
 	// These are reused so that a frame costs no allocation.
 	message    message
@@ -101,7 +104,8 @@ func (a *Analyzer) Observe(f *dissect.Frame) {
 	m := &a.message
 	m.time = a.clock.advance(f.Timestamp)
 	m.vantage = a.vantageOf(f)
-	lost := m.vantage.hear(f, a.clock.now)
+	a.lastFrame = f.Number
+	a.dropped += m.vantage.hear(f, a.clock.now)
 	if a.clock.now >= a.nextExpiry {
 		a.expire()
 	}
@@ -114,7 +118,7 @@ func (a *Analyzer) Observe(f *dissect.Frame) {
 		a.follow(m)
 	}
 	if a.statistics != nil {
-		a.statistics.count(f, m, readable, lost)
+		a.statistics.count(f, m, readable)
 	}
 	for _, o := range a.observers {
 		o.Frame(f)
@@ -135,6 +139,18 @@ func (a *Analyzer) follow(m *message) {
 	}
 	if m.class == layers.ClassPM {
 		a.chooseCounterLayout(m)
+	}
+}
+
+// SetDrops gives the number of packets that the capture says it lost in all. If
+// the frames did not tell of that many, the rest may include any response that
+// is still awaited. Call it before Finish.
+func (a *Analyzer) SetDrops(total uint64) {
+	if total > max(a.dropped, a.statedDrops) {
+		a.statedDrops = total
+		for _, v := range a.vantages.byKey {
+			v.lastLoss = max(a.lastFrame+1, a.lastFrame)
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ type collector struct {
 	fabric *Fabric
 	clock  *clock
 
-	frames, events, duplicates, dropped, evicted uint64
+	frames, events, duplicates, evicted uint64
 
 	rows map[rowKey]*Traffic
 	// recentRows saves most map lookups.
@@ -88,9 +88,8 @@ func (t *Traffic) add(other *Traffic) {
 }
 
 // count takes in a frame whose Facts are complete. m is its MAD if readable.
-func (c *collector) count(f *dissect.Frame, m *message, readable bool, lost uint64) {
+func (c *collector) count(f *dissect.Frame, m *message, readable bool) {
 	c.frames++
-	c.dropped += lost
 	switch {
 	case !readable:
 		return
@@ -238,6 +237,9 @@ func (c *collector) sortedProcesses() []*ProcessTraffic {
 
 // interval returns the counts around a time, making intervals longer as needed.
 func (c *collector) interval(at time.Duration) *Counts {
+	if last := len(c.rate) - 1; last >= 0 && uint64(at-c.rateInterval*time.Duration(last)) < uint64(c.rateInterval) {
+		return &c.rate[last]
+	}
 	at = max(at, 0)
 	for at/maxRateIntervals >= c.rateInterval {
 		// Steps of 5 and 2 in turn keep the intervals round: 1, 5, 10, 50 ms.

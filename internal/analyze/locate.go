@@ -120,6 +120,9 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 		r.source, r.start = r.sender.node, r.sender.node
 	}
 	count := m.mad[hopCountAt]
+	if m.mad[baseVersionAt] != 1 {
+		return RouteUnknown
+	}
 	if count > maxHops {
 		return RouteBroken
 	}
@@ -140,7 +143,7 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 // subject returns a node as the target of a MAD: with the port that the MAD is
 // about, if the node is a switch.
 func (a *Analyzer) subject(id NodeID, mad *[dissect.MADSize]byte) dissect.Endpoint {
-	if port := portNamedIn(mad); port != 0 && a.fabric.Node(id).Type == Switch {
+	if port := portNamedIn(mad); port != 0 && mad[baseVersionAt] == 1 && a.fabric.Node(id).Type == Switch {
 		return dissect.Endpoint{Node: id, Port: port}
 	}
 	return dissect.Endpoint{Node: id}

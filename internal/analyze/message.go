@@ -83,7 +83,9 @@ func (m *message) read(f *dissect.Frame, onEthernet bool) {
 	switch {
 	case m.class == layers.ClassDirectedSMP:
 		m.status &^= directionBit
-		m.source = hashPath(mad)
+		if m.source = hashed; mad[baseVersionAt] == 1 { // Omni-Path keeps the path elsewhere
+			m.source = hashPath(mad)
+		}
 		m.destination = m.source
 	case onEthernet || !isUnicast(m.slid) && !isUnicast(m.dlid):
 		if source, destination, ok := f.GIDs(); ok {

@@ -171,6 +171,16 @@ func TestPairing(t *testing.T) {
 			},
 			[]string{"t1", "t0"}, outcomes{unknown},
 		},
+		"the capture's closing statistics tell of drops": {
+			func(r *rig) { r.Send(get, get, get); r.SetDrops(1) }, []string{"t1", "t1 retry=1", "t1 retry=2"}, nil,
+		},
+		"an Omni-Path SMP has data where the path would be": {
+			func(r *rig) {
+				smp := analyzetest.Directed(layers.AttrNodeInfo, 7, 1).With(0, 0x80)
+				r.Send(smp, smp.Response().With(129, 9))
+			},
+			[]string{"t1 response=2 10µs", "t1 request=1 10µs"}, outcomes{answered},
+		},
 		"the capture dropped packets before the request": {
 			func(r *rig) { ask := get; ask.Drops = 1; r.Send(ask); r.Idle(time.Minute) },
 			[]string{"t1 unanswered"}, outcomes{unanswered},

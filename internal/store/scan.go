@@ -140,6 +140,7 @@ func (s *Store) take(frame *dissect.Frame, in *input) {
 // settle ends the analysis, as there is no more input for now.
 func (s *Store) settle() {
 	if s.analyzer != nil && !s.isClosed() {
+		s.analyzer.SetDrops(s.statedDrops())
 		s.analyzer.Finish()
 	}
 	s.status.State = Ended
