@@ -106,7 +106,9 @@ func (s Source) advise(err error) error {
 	}
 	exit, ok := errors.AsType[*replay.ExitError](err)
 	switch {
-	case !ok:
+	case ok && exit.Started && exit.Status == statusSSH:
+		return errors.New("the connection was lost")
+	case !ok, exit.Started:
 		return err
 	case exit.Status == statusNotFound, strings.Contains(exit.Message, "ommand not found"):
 		return fmt.Errorf("%w; install madcap on %s, or say where it is with --remote-path", err, s.Host)

@@ -22,7 +22,7 @@ import (
 const captureExamples = `  sudo madcap                                  print every MAD of this host
   sudo madcap -i mlx5_0:1 --class SA -w sa.pcapng
   madcap -i ssh://node01/any -i ssh://node02/any --remote-sudo -w both.pcapng
-  sudo madcap -w /var/log/madcap/%h.pcapng.zst --rotate-size 100M --max-files 20
+  sudo madcap -w ~/mads/%h.pcapng.zst --rotate-size 100M --max-files 20
   madcap -r sniffer.pcap -f 'mad.status != 0'`
 
 func newCaptureCommand() *cobra.Command {
@@ -43,6 +43,7 @@ func newCaptureCommand() *cobra.Command {
 		},
 	}
 	o.addFlags(command.Flags())
+	addCompletions(command)
 	return command
 }
 
@@ -55,6 +56,11 @@ func (o *options) run(ctx context.Context) error {
 	ctx, stop := o.untilStopped(ctx)
 	defer stop()
 
+	var heldWarnings []string
+	if o.read != "" {
+		// That a file is cut off should come after the last of its lines.
+		config.Warn = func(message string) { heldWarnings = append(heldWarnings, message) }
+	}
 	var capture *agent.Agent
 	started := false
 	config.Started = func(names []string) {
@@ -71,6 +77,9 @@ func (o *options) run(ctx context.Context) error {
 	capture = agent.New(config)
 	err = capture.Run(ctx)
 	console.HideStatus()
+	for _, message := range heldWarnings {
+		console.Warn(message)
+	}
 	if errors.Is(err, syscall.EPIPE) {
 		return nil // The reader, such as head, has seen enough.
 	}

@@ -5,18 +5,12 @@ import (
 
 	"github.com/madcap-ib/madcap/internal/extcap"
 	"github.com/madcap-ib/madcap/internal/filter"
-	"github.com/madcap-ib/madcap/internal/host"
 )
 
 // newExtcapCommand replaces the usual command line when Wireshark is the caller.
 func newExtcapCommand() *cobra.Command {
 	return extcap.NewCommand(extcap.Host{
-		Ports: func() (names []string) {
-			for _, port := range host.Local().Ports() {
-				names = append(names, port.Name())
-			}
-			return names
-		},
+		Ports: portNames,
 		CheckFilter: func(text string) error {
 			_, err := filter.CompileCapture(text)
 			return err

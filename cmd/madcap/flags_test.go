@@ -4,8 +4,11 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/field"
@@ -44,6 +47,18 @@ func TestDeviceAndPortFlags(t *testing.T) {
 		if got := fmt.Sprint(o.sourceNames()); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestRemoteGetsFiltersAndSourceFlags(t *testing.T) {
+	var o options
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	o.addFlags(flags)
+	must(t, flags.Parse(strings.Fields("--class SA -f response --errors --all --ring-size 1M --promiscuous --ibsim-timeout 0 -c 5 -w here")))
+	must(t, o.filters.resolve(&o.selection))
+	const want = "--interface=roce:eth0 --class=0x03 --errors --filter=response --all --ring-size=1048576 --promiscuous=true --ibsim-timeout=0"
+	if got := strings.Join(o.remoteArguments("roce:eth0"), " "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -21,34 +19,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"madcap": main})
 }
 
-// TestScripts runs testdata/script. There, "status N madcap ..." expects an exit
-// status, and $SAMPLES names that folder.
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:                 filepath.Join("testdata", "script"),
-		RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("SAMPLES", filepath.Join(testenv.Root(), "samples"))
-			return nil
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": func(script *testscript.TestScript, _ bool, args []string) {
-				if got := exitStatus(script.Exec(args[1], args[2:]...)); strconv.Itoa(got) != args[0] {
-					script.Fatalf("exit status %d, want %s", got, args[0])
-				}
-			},
-		},
-	})
-}
-
-func exitStatus(err error) int {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode()
-	} else if err != nil {
-		return -1
-	}
-	return 0
-}
+func TestScripts(t *testing.T) { testenv.RunScripts(t) }
 
 // madcap prepares the program, which testscript has put first in PATH.
 func madcap(args ...string) *exec.Cmd { return exec.Command("madcap", args...) }

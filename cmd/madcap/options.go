@@ -18,7 +18,9 @@ type options struct {
 	port    uint8
 	read    string
 
-	remote       remoteOptions
+	remote remoteOptions
+	// sourceFlags set the fields below them. ssh:// sources pass them on.
+	sourceFlags  *pflag.FlagSet
 	ringSize     int64
 	promiscuous  bool
 	ibsimTimeout time.Duration
@@ -83,6 +85,13 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.remote.config, "ssh-config", "", "give ssh this configuration `FILE`")
 	flags.StringArrayVar(&o.remote.sshOptions, "ssh-option", nil, "give ssh this `OPTION`, such as ProxyJump=login01; may be repeated")
 
+	o.sourceFlags = pflag.NewFlagSet("", pflag.ContinueOnError)
+	o.addSourceFlags(o.sourceFlags)
+	flags.AddFlagSet(o.sourceFlags)
+}
+
+func (o *options) addSourceFlags(flags *pflag.FlagSet) {
+	flags.SortFlags = false
 	flags.Var((*sizeValue)(&o.ringSize), "ring-size", "give the snoop agent a kernel buffer of this `SIZE` (default 8M)")
 	flags.BoolVar(&o.promiscuous, "promiscuous", false, "with roce:, take in packets for other hosts too, as from a mirror port")
 	flags.Var((*durationValue)(&o.ibsimTimeout), "ibsim-timeout", "let a lost request time out after this `TIME`, as on hardware, such as 200ms")

@@ -70,7 +70,7 @@ func TestRunningCaptureIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	_, path := startIdle(t, "busy.pcapng")
 	output, err := madcap("-i", "demo", "-c", "1", "-w", path).CombinedOutput()
-	if exitStatus(err) != 1 || !strings.Contains(string(output), "another capture is writing it") || inspect(path).packets != bringUpMADs {
+	if testenv.ExitStatus(err) != 1 || !strings.Contains(string(output), "another capture is writing it") || inspect(path).packets != bringUpMADs {
 		t.Errorf("%v: %s", err, output)
 	}
 }
@@ -83,12 +83,12 @@ func TestFullDisk(t *testing.T) {
 		output, err := exec.Command("sh", "-c", `ulimit -f 90; exec madcap -r "$0" -w "$1"`, testenv.Sample(t, "link-flap.pcap.gz"), path).CombinedOutput()
 		got := inspect(path)
 		want := fmt.Sprintf(`(?m)^%d captured, 0 filtered, [1-9]\d* dropped\nmadcap: cannot write .*%s: file too large; the file is valid`, got.packets, name)
-		if exitStatus(err) != 1 || !regexp.MustCompile(want).Match(output) || got.err != nil || got.packets == 0 {
+		if testenv.ExitStatus(err) != 1 || !regexp.MustCompile(want).Match(output) || got.err != nil || got.packets == 0 {
 			t.Errorf("%v: %s\nfile: %+v", err, output, got)
 		}
 	}
 	output, err := madcap("-i", "demo", "-w", "/dev/full").CombinedOutput()
-	if exitStatus(err) != 1 || string(output) != "madcap: cannot write /dev/full: no space left on device\n" {
+	if testenv.ExitStatus(err) != 1 || string(output) != "madcap: cannot write /dev/full: no space left on device\n" {
 		t.Errorf("%v: %s", err, output)
 	}
 }
@@ -105,7 +105,7 @@ func TestStopWhileNothingReadsTheOutput(t *testing.T) {
 	// Once packets come, madcap is in a write that is larger than the pipe.
 	_, err = io.ReadFull(unread, make([]byte, 1000))
 	must(t, err)
-	if err := process.Stop(syscall.SIGTERM); exitStatus(err) != 1 || !strings.Contains(process.Output(), "nothing is reading the output") {
+	if err := process.Stop(syscall.SIGTERM); testenv.ExitStatus(err) != 1 || !strings.Contains(process.Output(), "nothing is reading the output") {
 		t.Errorf("exit: %v", err)
 	}
 }
@@ -132,7 +132,7 @@ func TestMetrics(t *testing.T) {
 	}
 
 	output, err := madcap("-i", "demo", "-w", path+".2", "--metrics", address[1]).CombinedOutput()
-	if exitStatus(err) != 1 || !strings.Contains(string(output), "address already in use") || inspect(path+".2").err == nil {
+	if testenv.ExitStatus(err) != 1 || !strings.Contains(string(output), "address already in use") || inspect(path+".2").err == nil {
 		t.Errorf("a taken address should fail before the file is made: %v: %s", err, output)
 	}
 }
@@ -168,8 +168,18 @@ func TestFilesBelongToWhoRanSudo(t *testing.T) {
 	roots := filepath.Join(private, "root.pcapng")
 	testenv.Output(t, madcap("-i", "demo", "-c", "1", "-w", roots))
 	for _, args := range [][]string{{"-i", "demo", "-w", roots}, {"-r", roots}} {
-		if output, err := underSudo(args...); exitStatus(err) != 1 || !strings.Contains(output, "permission denied") {
+		if output, err := underSudo(args...); testenv.ExitStatus(err) != 1 || !strings.Contains(output, "permission denied for the user who started madcap") {
 			t.Errorf("%q: %v: %s", args, err, output)
 		}
+	}
+}
+
+func TestZstdProgramUnpacksACapture(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "packed.pcapng.zst")
+	testenv.Output(t, madcap("-r", testenv.Sample(t, "bringup.pcap.gz"), "-w", path))
+	unpacked := testenv.Output(t, testenv.Command(t, "zstd", "-dc", path))
+	if got := inspectStream(strings.NewReader(unpacked)); got.err != nil || got.packets != bringUpMADs || !strings.HasPrefix(unpacked, "\n\r\r\n") {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/capture/ssh"
@@ -68,8 +71,10 @@ func (o *options) remoteArguments(name string) []string {
 	if o.selection.All {
 		arguments = append(arguments, "--all")
 	}
-	if o.ibsimTimeout != 0 {
-		arguments = append(arguments, "--ibsim-timeout="+o.ibsimTimeout.String(), fmt.Sprint("--ibsim-retries=", o.ibsimRetries))
-	}
+	o.sourceFlags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			arguments = append(arguments, "--"+flag.Name+"="+cmp.Or(flag.Value.String(), "0"))
+		}
+	})
 	return arguments
 }

@@ -6,6 +6,8 @@
 package invoker
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 )
@@ -17,4 +19,16 @@ func OpenFile(name string, flag int, mode fs.FileMode) (file *os.File, err error
 		return err
 	})
 	return file, err
+}
+
+// Explain words a file's error for a message that has named the file already. To
+// a refusal that root would not have got, it adds why.
+func Explain(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	if errors.Is(err, fs.ErrPermission) && underSudo() {
+		return fmt.Errorf("%w for the user who started madcap, whose rights it uses for files; to use root's, put env -u SUDO_UID before madcap", err)
+	}
+	return err
 }

@@ -24,6 +24,8 @@ var invokingUser = sync.OnceValue(func() *syscall.Credential {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid), Groups: groupsOf(os.Getenv("SUDO_UID"))}
 })
 
+func underSudo() bool { return invokingUser() != nil }
+
 // groupsOf asks id(1), because without cgo package os/user cannot see the
 // groups that a cluster keeps in LDAP. On failure the user just has none.
 func groupsOf(uid string) (groups []uint32) {

@@ -9,3 +9,5 @@ func Do(action func() error) error { return action() }
 
 // Prepare leaves cmd as it is.
 func Prepare(*exec.Cmd) {}
+
+func underSudo() bool { return false }

@@ -172,8 +172,5 @@ func cannotWrite(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", name, err)
+	return fmt.Errorf("cannot write %s: %w", name, invoker.Explain(err))
 }

@@ -5,7 +5,6 @@ package replay
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"time"
 
@@ -29,17 +28,17 @@ func (f File) Capture(ctx context.Context, sink capture.Sink) error {
 		var err error
 		// Without O_NONBLOCK nothing could end the wait for a FIFO's writer.
 		if file, err = invoker.OpenFile(f.Path, os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
-			return withoutPath(err)
+			return invoker.Explain(err)
 		}
 		defer file.Close()
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return withoutPath(err)
+		return invoker.Explain(err)
 	}
 	started := false
 	input := &stoppableReader{ctx: ctx, file: file, isPipe: !info.Mode().IsRegular()}
-	err = Stream{Sink: onReady{sink, func() { started = true }}, Deliver: sink.Put}.Copy(input)
+	err = Stream{Sink: notifyOnReady(sink, func() { started = true }), Deliver: sink.Put}.Copy(input)
 	switch {
 	case errors.Is(err, errStopped):
 		return nil
@@ -47,15 +46,7 @@ func (f File) Capture(ctx context.Context, sink capture.Sink) error {
 		sink.Warn(err.Error())
 		return nil
 	}
-	return withoutPath(err)
-}
-
-// withoutPath shortens an error, since the agent puts the source's name in front.
-func withoutPath(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
+	return invoker.Explain(err)
 }
 
 var errStopped = errors.New("stopped")

@@ -40,6 +40,8 @@ type ExitError struct {
 	Status int
 	// Message is what the program said, or else how it ended.
 	Message string
+	// Started tells that the capture had begun.
+	Started bool
 }
 
 func (e *ExitError) Error() string { return e.Message }
@@ -56,7 +58,7 @@ func (p Process) Run(ctx context.Context, stream Stream) error {
 		return err
 	}
 	messages := &messageLog{sink: stream.Sink}
-	stream.Sink = onReady{stream.Sink, messages.start}
+	stream.Sink = notifyOnReady(stream.Sink, messages.start)
 	output := &watchedReader{Reader: stdout}
 
 	var helpers sync.WaitGroup
@@ -86,7 +88,7 @@ func (p Process) Run(ctx context.Context, stream Stream) error {
 	if ctx.Err() != nil && (copyErr == nil || !messages.isStarted() || errors.Is(copyErr, pcapng.ErrEmpty)) {
 		return nil
 	}
-	return explainExit(copyErr, waitErr, messages.held, output.head)
+	return explainExit(copyErr, waitErr, messages, output.head)
 }
 
 func (p Process) start() (stdout, stderr io.ReadCloser, err error) {
@@ -142,15 +144,15 @@ func (p Process) stopWhenAsked(ctx, finished context.Context, messages *messageL
 	p.kill()
 }
 
-func explainExit(copyErr, waitErr error, messages []string, head []byte) error {
+func explainExit(copyErr, waitErr error, messages *messageLog, head []byte) error {
 	if formatErr, ok := errors.AsType[*pcapng.FormatError](copyErr); ok {
 		line, _, _ := strings.Cut(strings.TrimSpace(string(head)), "\n")
 		if formatErr.Offset != 0 || !utf8.ValidString(line) {
 			return copyErr
 		}
-		return fmt.Errorf("%s: %w", strings.Join(append(messages, fmt.Sprintf("it wrote %q", line)), "; "), copyErr)
+		return fmt.Errorf("%s: %w", strings.Join(append(messages.held, fmt.Sprintf("it wrote %q", line)), "; "), copyErr)
 	}
-	failure := &ExitError{Message: strings.Join(messages, "; ")}
+	failure := &ExitError{Message: strings.Join(messages.held, "; "), Started: messages.started}
 	if exit, ok := errors.AsType[*exec.ExitError](waitErr); ok {
 		failure.Status = exit.ExitCode()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/capmeta"
@@ -94,13 +95,19 @@ func (s Stream) reportFinalDrops(interfaces []copiedInterface, reader *pcapng.Re
 	}
 }
 
-// onReady is a sink that also tells its owner when the source is ready.
-type onReady struct {
+// readyHook is a sink with another Ready.
+type readyHook struct {
 	capture.Sink
-	notify func()
+	ready func()
 }
 
-func (s onReady) Ready() {
-	s.notify()
-	s.Sink.Ready()
+func (s readyHook) Ready() { s.ready() }
+
+// notifyOnReady returns a sink that calls notify, and tells sink, the first time
+// that the source is ready.
+func notifyOnReady(sink capture.Sink, notify func()) capture.Sink {
+	return readyHook{sink, sync.OnceFunc(func() {
+		notify()
+		sink.Ready()
+	})}
 }
