@@ -97,7 +97,9 @@ func (d demo) diagnose(ctx context.Context, finished bool) error {
 	if err != nil {
 		return err
 	}
-	var report struct{ Findings []struct{ ID, Summary string } }
+	var report struct {
+		Findings []struct{ ID, Summary string }
+	}
 	if err := json.Unmarshal(output, &report); err != nil {
 		return err
 	}

@@ -65,7 +65,8 @@ done
 # /usr is the host's, so the program has to lie elsewhere.
 sed 's|/usr/bin/madcap|/var/madcap|; s|^\[Service\]|&\nStandardOutput=append:/var/log/madcap.out|' "$1" >madcap.service
 echo 'MADCAP_OPTIONS=--rotate-size 100M --max-files 20 -c 4 --metrics 127.0.0.1:9100' >/etc/default/madcap
-# Without this, systemd spends a long time setting up a first boot.
+# Setting up a first boot and running the host's generators would take long.
+export SYSTEMD_GENERATOR_PATH=/absent SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/absent
 echo 0123456789abcdef0123456789abcdef >/etc/machine-id
 ip link set lo up
 export container=test SYSTEMD_UNIT_PATH=/run/units LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/tools/usr/lib/x86_64-linux-gnu/systemd
