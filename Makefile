@@ -17,7 +17,7 @@ export CGO_ENABLED := 0
 # One set of flags for every target, so that all share Go's build cache.
 export GOFLAGS += -trimpath
 
-.PHONY: build demo test race lint generate check-generated bench dist clean help
+.PHONY: build demo test-tools test race lint generate check-generated bench dist clean help
 
 build: ## Build bin/madcap and bin/madview
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -25,8 +25,10 @@ build: ## Build bin/madcap and bin/madview
 demo: build ## Capture a simulated fabric live, flap a link and diagnose it
 	@go build -o bin/.demo ./scripts/demo && bin/.demo
 
-test: $(NFPM) ## Fetch the test tools and run every test
+test-tools: $(NFPM)
 	scripts/fetch-tools all
+
+test: test-tools ## Fetch the test tools and run every test
 	MADCAP_REQUIRE_TOOLS=1 go run ./scripts/testreport -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 race: ## Run the short tests under the race detector, which needs a C compiler
@@ -57,8 +59,8 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 $(GOLANGCI_LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN=$(@D) go install -ldflags=-w github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 $(NFPM):
-	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+	GOBIN=$(@D) go install -ldflags=-w github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 	mkdir -p $(TOOLS)/bin && ln -sf $@ $(TOOLS)/bin/
