@@ -92,7 +92,7 @@ type app struct {
 
 func newApp(options Options, capture *store.Store, screen tcell.Screen) *app {
 	a := &app{
-		Box: tview.NewBox(), options: options, screen: screen, loop: tview.NewApplication(),
+		Box: tview.NewBox(), options: options, screen: &readyScreen{Screen: screen}, loop: tview.NewApplication(),
 		theme: widget.NewTheme(screen.Colors()), posted: make(chan func()),
 		capture: capture, reader: capture.NewReader(), history: loadHistory(options.HistoryFile),
 	}
@@ -103,13 +103,14 @@ func newApp(options Options, capture *store.Store, screen tcell.Screen) *app {
 	return a
 }
 
-// run takes an initialised screen. tview finalises it, even after a panic.
+// run has restored the terminal by the time it returns or panics.
 func (a *app) run(ctx context.Context) error {
+	defer a.screen.Fini()
 	a.ctx, a.quit = context.WithCancel(ctx)
 	defer a.workers.Wait()
 	defer a.quit()
 	widget.RegisterFallbacks(a.screen)
-	a.loop.SetScreen(readyScreen{a.screen}).EnableMouse(true).EnablePaste(true).SetRoot(a, true)
+	a.loop.SetScreen(a.screen).EnableMouse(true).EnablePaste(true).SetRoot(a, true)
 	a.loop.SetInputCapture(func(key *tcell.EventKey) *tcell.EventKey {
 		a.press(key)
 		return nil
@@ -123,18 +124,10 @@ func (a *app) run(ctx context.Context) error {
 	return a.loop.Run()
 }
 
-// readyScreen is a screen that has been initialised. tview would do that again
-// and drop the error.
-type readyScreen struct{ tcell.Screen }
-
-func (readyScreen) Init() error { return nil }
-
-// EnableMouse leaves out mere motion, which would flood a slow connection.
-func (s readyScreen) EnableMouse(...tcell.MouseFlags) { s.Screen.EnableMouse(tcell.MouseButtonEvents) }
-
 // pump is the only goroutine that talks to the event loop, which keeps updates
 // in order and none can come after the end.
 func (a *app) pump() {
+	a.loop.QueueUpdate(func() {}) // a loop cannot be stopped before it runs
 	defer a.loop.Stop()
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()

@@ -34,7 +34,7 @@ type buffer struct {
 	hidden []bool
 }
 
-func (d *detail) init(a *app) {
+func (d *detail) initDetail(a *app) {
 	d.host, d.tree, d.hex = a, widget.NewTree[*dissect.Node](a.theme, "Fields"), widget.NewHex(a.theme, "Bytes")
 	d.tree.Changed = d.highlight
 	d.hex.Moved = func(offset int) {

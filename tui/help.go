@@ -23,6 +23,7 @@ func (a *app) helpLines(width int) []widget.Line {
 		}
 	}
 	elsewhere = append(elsewhere, a.legendLines(min(width, columnWidth))...)
+	elsewhere = append(a.exampleLines(min(width, columnWidth)), elsewhere...)
 	if width < 2*columnWidth {
 		return slices.Concat(here, elsewhere)
 	}
@@ -38,6 +39,23 @@ func (a *app) groupLines(group keyGroup, width int) []widget.Line {
 	lines := []widget.Line{widget.Styled(a.theme.Strong, group.title)}
 	for _, b := range group.bindings {
 		lines = append(lines, a.helpEntry(widget.Styled(a.theme.Accent, strings.Join(b.keyNames(), " ")), b.help, width)...)
+	}
+	return append(lines, nil)
+}
+
+// exampleFilters show the filter language to someone who has not read the manual.
+var exampleFilters = []string{
+	`error || mad.retry || mad.unanswered`,
+	`node == "leaf03" && mad.attr == PortInfo`,
+	`sa && mad.latency > 5ms`,
+	`trap || cm.rej`,
+	`frame.number in {100..200} && !smp`,
+}
+
+func (a *app) exampleLines(width int) []widget.Line {
+	lines := []widget.Line{widget.Styled(a.theme.Strong, "Filters to try")}
+	for _, example := range exampleFilters {
+		lines = append(lines, widget.Wrap(widget.Plain("  "), a.theme.Text, example, width)...)
 	}
 	return append(lines, nil)
 }

@@ -61,3 +61,11 @@ func TestEveryKeyCanBePressedAndHasOneMeaning(t *testing.T) {
 		}
 	}
 }
+
+func TestExampleFiltersCompile(t *testing.T) {
+	for _, example := range exampleFilters {
+		if _, err := compileFilter(example); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -1,12 +1,16 @@
 package tui
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/gdamore/tcell/v2"
 
 	"github.com/madcap-ib/madcap/internal/testenv"
 	"github.com/madcap-ib/madcap/pcapng"
@@ -132,5 +136,41 @@ func TestBadOptionsFailBeforeTheScreenOpens(t *testing.T) {
 		if err := Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || s.rows != nil {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// finalisedScreen counts the times that the terminal is restored.
+type finalisedScreen struct {
+	tcell.Screen
+	times atomic.Int32
+}
+
+func (s *finalisedScreen) Fini() {
+	s.times.Add(1)
+	s.Screen.Fini()
+}
+
+func TestScreenIsRestoredAfterAPanicOrAnEarlyEnd(t *testing.T) {
+	const never = 0
+	for _, panicsAtCall := range []int{never, 1, 3} {
+		ctx, cancel := context.WithCancel(t.Context())
+		if panicsAtCall == never {
+			cancel()
+		}
+		screen, calls := &finalisedScreen{Screen: tcell.NewSimulationScreen("")}, 0
+		func() {
+			defer cancel()
+			defer func() {
+				if panicked := recover() != nil; panicked != (panicsAtCall != never) || screen.times.Load() != 1 {
+					t.Errorf("call %d: panicked %t, and restored %d times", panicsAtCall, panicked, screen.times.Load())
+				}
+			}()
+			_ = Run(ctx, Options{Screen: screen, Live: &Stream{Reader: strings.NewReader(""), Messages: func() []string {
+				if calls++; calls == panicsAtCall {
+					panic("a bug")
+				}
+				return nil
+			}}})
+		}()
 	}
 }

@@ -41,7 +41,7 @@ func packetColumns() []widget.Column {
 
 func newPacketsView(a *app) *packetsView {
 	v := &packetsView{app: a, list: newFrameList(a, "packet", packetColumns())}
-	v.detail.init(a)
+	v.initDetail(a)
 	v.list.rowOf, v.list.Cells = func(frame *dissect.Frame) uint32 { return frame.Number }, v.cells
 	v.tab = tab{name: "Packets", scope: inPackets, panes: []widget.Pane{v.list, v.tree, v.hex}}
 	return v

@@ -44,7 +44,7 @@ func (a *app) search(step int) {
 		case searcher:
 			current.focusOn(pane.(widget.Pane))
 			if !pane.Search(func(row string) bool { return strings.Contains(strings.ToLower(row), lower) }, step) {
-				a.warn(notFound(what).Error())
+				a.warn(notFoundError(what).Error())
 			}
 			return
 		}
@@ -102,17 +102,17 @@ func (l *frameList) find(what string, step int, matches func(*dissect.Frame) boo
 				return nil, err
 			}
 		}
-		return nil, notFound(what)
+		return nil, notFoundError(what)
 	})
 }
 
 // errFound ends a scan early.
 var errFound = errors.New("found")
 
-// notFound is the failure of a search for something.
-type notFound string
+// notFoundError is the failure of a search for something.
+type notFoundError string
 
-func (what notFound) Error() string { return "Found no " + string(what) }
+func (what notFoundError) Error() string { return "Found no " + string(what) }
 
 // membership returns a test, for the background, of whether a frame's row is
 // in the list or will be once the scan gets there.

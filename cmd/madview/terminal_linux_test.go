@@ -223,3 +223,13 @@ func TestSudoAsksBeforeTheScreenOpens(t *testing.T) {
 		t.Errorf("-w kept %d bytes that differ from the stream", len(kept))
 	}
 }
+
+func TestLeavesTheTerminalAloneUntilAPipeDelivers(t *testing.T) {
+	command := exec.Command("sh", "-c", `{ printf "Password: " >&2; read -r _; cat "$1"; } | "$0" -`,
+		testenv.Binary(t, "madview"), testenv.Sample(t, "cm-reject.pcap"))
+	term := inTerminal(t, command).shows("Password: ").press("open\n").shows("REJ")
+	if output := term.text(); !strings.HasPrefix(output, "Password: open\r\n") {
+		t.Errorf("the prompt was disturbed: %q", output)
+	}
+	term.press("qn").endsRestored(0)
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -61,14 +62,11 @@ func (v *viewFlags) view(command *cobra.Command, arguments []string) error {
 	if err := v.checkArguments(command, arguments); err != nil {
 		return cli.Usage(err)
 	}
-	if len(v.sources) == 0 && !hasScreen(command) {
+	switch {
+	case len(v.sources) > 0:
+		return v.capture(command, arguments)
+	case !hasScreen(command):
 		return v.run(command, arguments)
-	}
-	// Signals end the program in good order, so that the terminal is restored.
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	defer stop()
-	if len(v.sources) > 0 {
-		return v.capture(ctx, command, arguments)
 	}
 	inputs, err := store.Inputs(arguments, command.InOrStdin())
 	if err != nil {
@@ -78,11 +76,24 @@ func (v *viewFlags) view(command *cobra.Command, arguments []string) error {
 	for _, input := range inputs {
 		if input.Reader == nil {
 			options.Files = append(options.Files, input.Name)
-		} else {
-			options.Live = &tui.Stream{Name: input.Name, Reader: input.Reader}
+			continue
 		}
+		// Until the first byte comes, ssh or sudo may be asking for a password.
+		stream := bufio.NewReader(input.Reader)
+		if _, err := stream.Peek(1); err != nil {
+			return fmt.Errorf("%s ended before a capture began", input.Name)
+		}
+		options.Live = &tui.Stream{Name: input.Name, Reader: stream}
 	}
+	ctx, stop := untilSignalled(command)
+	defer stop()
 	return tui.Run(ctx, options)
+}
+
+// untilSignalled lets signals end the program in good order, so that the
+// terminal is restored and madcap drains.
+func untilSignalled(command *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 }
 
 func hasScreen(command *cobra.Command) bool {
@@ -95,6 +106,8 @@ func (v *viewFlags) checkArguments(command *cobra.Command, arguments []string) e
 		return errors.New("give either files or -i; flags for madcap go after --")
 	case live && v.write == "-":
 		return errors.New("-w needs the name of a file; for a stream, use madcap -w -")
+	case live && slices.ContainsFunc(arguments, isWriteFlag):
+		return errors.New("give -w to madview, before the --")
 	case live:
 	case v.write != "" || v.captureFilter != "":
 		return errors.New("-w and -f go with -i; to filter a file use -Y, and to write one use 'madview export'")
@@ -114,6 +127,10 @@ func (v *viewFlags) checkArguments(command *cobra.Command, arguments []string) e
 	return err
 }
 
+func isWriteFlag(argument string) bool {
+	return strings.HasPrefix(argument, "-w") || strings.HasPrefix(argument, "--write")
+}
+
 func (v *viewFlags) options() tui.Options {
 	options := tui.Options{
 		Filter: v.filter, All: v.all, ShowKeys: v.showKeys,
@@ -126,7 +143,9 @@ func (v *viewFlags) options() tui.Options {
 }
 
 // capture runs madcap and shows or prints what it sees.
-func (v *viewFlags) capture(ctx context.Context, command *cobra.Command, madcapFlags []string) (err error) {
+func (v *viewFlags) capture(command *cobra.Command, madcapFlags []string) (err error) {
+	ctx, stop := untilSignalled(command)
+	defer stop()
 	var arguments []string
 	for _, source := range v.sources {
 		arguments = append(arguments, "-i", source)
@@ -137,7 +156,8 @@ func (v *viewFlags) capture(ctx context.Context, command *cobra.Command, madcapF
 	if v.all {
 		arguments = append(arguments, "--all")
 	}
-	madcap, err := child.Start(ctx, append(arguments, madcapFlags...))
+	// Start waits for madcap to say that it captures, so it must not be quiet.
+	madcap, err := child.Start(ctx, slices.Concat(arguments, madcapFlags, []string{"--quiet=false"}))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@
 package widget
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -98,7 +99,7 @@ func Wrap(prefix Line, style tcell.Style, text string, width int) []Line {
 		if space := strings.LastIndexByte(head, ' '); space > 0 && rest != "" && rest[0] != ' ' {
 			head, rest = head[:space], text[space:]
 		}
-		lines = append(lines, prefix[:len(prefix):len(prefix)].Add(style, head))
+		lines = append(lines, slices.Clip(prefix).Add(style, head))
 		if text = strings.TrimLeft(rest, " "); text == "" || head == "" {
 			return lines
 		}

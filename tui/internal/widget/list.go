@@ -56,10 +56,14 @@ func (l *List) Move(m Motion) {
 	l.moved()
 }
 
-// Click implements Pane.
+// Click implements Pane. A click on the scrollbar jumps to that part of the list.
 func (l *List) Click(x, y int) {
-	if row := l.top + y - l.rows.Y; l.rows.Contains(x, y) && row < l.Len() {
-		l.cursor = row
+	length, row := l.Len(), l.top+y-l.rows.Y
+	if x == l.rows.X+l.rows.Width-1 && length > l.rows.Height {
+		row = (length - 1) * (y - l.rows.Y) / max(l.rows.Height-1, 1)
+	}
+	if l.rows.Contains(x, y) && row < length {
+		l.Select(row)
 		l.moved()
 	}
 }

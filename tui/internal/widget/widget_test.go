@@ -98,6 +98,10 @@ func TestTableAsksOnlyForTheRowsOnScreen(t *testing.T) {
 	if row, _ := table.Cursor(); row != 9999998 {
 		t.Errorf("the click chose row %d", row)
 	}
+	table.Click(23, 1)
+	if row, _ := table.Cursor(); row != 0 {
+		t.Errorf("the top of the scrollbar led to row %d", row)
+	}
 }
 
 func headerAndPayload(fields ...string) []*Node[int] {

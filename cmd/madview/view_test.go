@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/madcap-ib/madcap/internal/testenv"
+)
+
+func TestLiveWithoutATerminalPrintsAndKeeps(t *testing.T) {
+	testenv.Binary(t, "madcap")
+	madview, kept := testenv.Binary(t, "madview"), filepath.Join(t.TempDir(), "kept.pcapng")
+	live := testenv.Start(t, exec.Command(madview, "-i", "demo", "-f", "response", "-w", kept, "--", "-q"))
+	live.WaitForOutput("GetResp(PortInfo)")
+	if err := live.Stop(os.Interrupt); err != nil {
+		t.Fatal(err, live.Output())
+	}
+	printed := testenv.Output(t, exec.Command(madview, kept))
+	if output := live.Output(); strings.Count(output, "Resp(") != strings.Count(printed, "Resp(") ||
+		strings.Contains(printed, " Get(") || !strings.Contains(output, " captured, ") {
+		t.Errorf("printed live:\n%s\nkept:\n%s", output, printed)
+	}
+
+	before, _ := os.ReadFile(kept)
+	if output, err := exec.Command(madview, "-i", "demo", "-f", "nonsense", "-w", kept).CombinedOutput(); err == nil {
+		t.Errorf("a bad capture filter was accepted: %s", output)
+	}
+	if after, _ := os.ReadFile(kept); len(after) == 0 || len(after) != len(before) {
+		t.Error("a capture that never began replaced the earlier file")
+	}
+}
