@@ -80,8 +80,8 @@ func (p *printFlags) check(command *cobra.Command) error {
 	switch {
 	case o.JSON && o.CSV:
 		return errors.New("choose either --json or --csv")
-	case (o.Tree || o.Hex) && (o.JSON || o.CSV || len(p.fields) > 0):
-		return errors.New("-V and -x are for reading, and do not go with --json, --csv or -e; for the bytes, use -e frame")
+	case (o.Tree || o.Hex) && (o.CSV || len(p.fields) > 0):
+		return errors.New("-V and -x do not go with -e or --csv; for the bytes, use -e frame")
 	case o.Header && (o.JSON || len(p.fields) == 0 && !o.CSV):
 		return errors.New("--header needs -e, without --json")
 	}
@@ -99,7 +99,9 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	options := store.Options{Need: max(selected.Need(), p.output.Need())}
+	// A failure to flush comes back from the next Write.
+	flush := func() error { return nil }
+	options := store.Options{Need: max(selected.Need(), p.output.Need()), BeforeWait: func() { _ = flush() }}
 	if p.twoPass {
 		options.Need = dissect.NeedLookahead
 	}
@@ -107,14 +109,13 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 		options.Progress = firstPassProgress(command, options.Need)
 	}
 	return cli.EndQuietlyOnClosedPipe(func() error {
-		return report.WritePackets(command.OutOrStdout(), p.output, func(out report.PacketSink) error {
-			// A failure to flush comes back from the next Write.
-			options.BeforeWait = func() { _ = out.Flush() }
-			return p.input.read(command, paths, options, func(captures *store.Store) error {
-				if err := captures.Scan(p.printer(selected, out)); err != nil && !errors.Is(err, errEnough) {
+		return p.input.read(command, paths, options, func(captures *store.Store) error {
+			return report.WritePackets(command.OutOrStdout(), p.output, func(out report.PacketSink) error {
+				flush = out.Flush
+				if err := captures.Scan(p.printer(selected, out)); !errors.Is(err, errEnough) {
 					return err
 				}
-				return out.Flush()
+				return nil
 			})
 		})
 	})

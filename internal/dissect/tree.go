@@ -145,7 +145,7 @@ func (w *treeWriter) filterFor(name string, n notation, v Value) string {
 	literal := w.frame.appendPlain(nil, n, v, w.keys)
 	switch {
 	case n.masks(v, w.keys) && n.valueType.IsNumeric():
-		return name + " != 0"
+		return name + " > 0"
 	case n.masks(v, w.keys):
 		return name
 	case n.valueType == TypeText:

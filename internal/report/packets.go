@@ -8,7 +8,8 @@ import (
 
 // PacketOptions says how to write packets. The zero value gives one plain line each.
 type PacketOptions struct {
-	// Tree and Hex add all fields and a dump of the bytes below each line.
+	// Tree and Hex add all fields and a dump of the bytes below each line. JSON always
+	// has all fields, and Hex adds the bytes to it.
 	Tree, Hex bool
 	// JSON writes one object for each packet, and CSV one row after a header.
 	JSON, CSV bool

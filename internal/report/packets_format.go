@@ -48,6 +48,10 @@ func (p *packetFormat) appendPacket(dst []byte, f *dissect.Frame) []byte {
 	switch o := &p.options; {
 	case o.JSON && len(o.Columns.Fields) > 0:
 		return append(f.AppendJSONFields(dst, o.Columns.Names, o.Columns.Fields, o.Keys), '\n')
+	case o.JSON && o.Hex:
+		dst = f.AppendJSON(dst, o.Keys)
+		dst = dissect.Lookup("frame").AppendValues(append(dst[:len(dst)-1], `,"frame":"`...), f, o.Keys)
+		return append(dst, "\"}\n"...)
 	case o.JSON:
 		return append(f.AppendJSON(dst, o.Keys), '\n')
 	case len(o.Columns.Fields) > 0:
