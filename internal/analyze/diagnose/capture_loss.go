@@ -36,6 +36,9 @@ func (r *captureLoss) frame(f *dissect.Frame, at moment) {
 
 func (r *captureLoss) total() uint64 { return max(r.dropped, r.stated) }
 
+// hasUnplacedDrops reports whether the capture lost packets without saying where.
+func (r *captureLoss) hasUnplacedDrops() bool { return r.stated > r.dropped }
+
 // isComplete reports whether what is not in the capture did not happen.
 func (r *captureLoss) isComplete() bool { return r.total() == 0 && !r.filtered }
 

@@ -84,7 +84,7 @@ func (r *cmTimeout) changed(c *analyze.Connection, _ *dissect.Frame) {
 
 func (r *cmTimeout) report(q *inquiry) {
 	for key, entry := range r.stalls.all() {
-		if entry.count == 0 {
+		if entry.count == 0 || entry.attempts == entry.count && q.captureLoss.hasUnplacedDrops() {
 			continue
 		}
 		message, silent := attributeName(layers.ClassCM, key.message), q.name(key.silent)

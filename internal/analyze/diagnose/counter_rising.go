@@ -15,6 +15,8 @@ const (
 	// allPorts selects the sum over a node's ports.
 	allPorts        = 255
 	maxCounterPorts = 1 << 16
+	// maxDetails is how long a finding may be for a symptom still to be added to it.
+	maxDetails = 6
 )
 
 // symptom is what a counter that rises points at, most telling first.
@@ -163,6 +165,14 @@ type risingPort struct {
 	*counterGrowth
 }
 
+// place returns the port, or its node if the counters are the sum over all ports.
+func (p risingPort) place() analyze.PortID {
+	if p.port.Port == allPorts {
+		return analyze.PortID{Node: p.port.Node}
+	}
+	return p.port
+}
+
 func (p risingPort) symptom() symptom {
 	return errorCounters[slices.IndexFunc(p.by[:], func(by uint32) bool { return by > 0 })].symptom
 }
@@ -182,8 +192,8 @@ func (r *counterRising) report(q *inquiry) {
 			continue
 		}
 		if f := q.reasonToRise(p); f != nil {
-			if len(f.Details) < maxFrames {
-				f.note("Counters rose at %s: %s.", q.portName(p.port), r.describe(p))
+			if len(f.Details) < maxDetails {
+				f.note("Counters rose at %s: %s.", q.portName(p.place()), r.describe(p))
 			}
 			continue
 		}
@@ -221,10 +231,7 @@ func (r *counterRising) describe(p risingPort) string {
 }
 
 func (r *counterRising) reportPort(q *inquiry, p risingPort) {
-	port := q.fabric.ResolvePort(p.port)
-	if port.Port == allPorts {
-		port.Port = 0
-	}
+	port := q.fabric.ResolvePort(p.place())
 	f := q.add(Finding{
 		ID: "counter-rising", Severity: Warning,
 		Summary: fmt.Sprintf("Error counters of %s rose in %s: %s", q.portName(port), duration(p.polls.length()), r.describe(p)),

@@ -115,7 +115,7 @@ func (r *duplicateLID) reportClash(q *inquiry, c *lidClash) {
 			f.note("The clash is over: %s has LID %d now.", q.portName(port), record.lid)
 		}
 		failed += claim(q.losses, func(l *loss) bool {
-			return l.route.lid != 0 && (l.route.lid == c.lid || l.route.lid == record.formerLID || l.source == port.Node)
+			return !l.route.directed && (l.route.lid == c.lid || l.route.lid == record.formerLID || l.source == port.Node)
 		})
 	}
 	f.noteFailures(failed)

@@ -21,7 +21,8 @@ type inquiry struct {
 	// covered holds the finding that accounts for trouble at a port.
 	covered map[analyze.PortID]*Finding
 	// upheavals are the findings that can keep an SM from configuring any port.
-	upheavals []upheaval
+	// interruptions are the outages of links and the changes of master.
+	upheavals, interruptions []upheaval
 	// keyFindings holds the key-violation finding of each node that reported one.
 	keyFindings map[analyze.NodeID]*Finding
 	// cloned holds the GUIDs that two nodes share, whose ports tell no one story.
@@ -78,7 +79,13 @@ func newInquiry(d *Diagnoser) *inquiry {
 		keyFindings: map[analyze.NodeID]*Finding{},
 	}
 	for i := 0; d.traffic.losses > 0 && i < len(d.traffic.samples); i++ {
-		if s := &d.traffic.samples[i]; s.lost > 0 {
+		s := &d.traffic.samples[i]
+		// The response may be among drops that have no known place. Retries
+		// show that the sender missed it too.
+		if s.presumed && s.lost == 1 && d.captureLoss.hasUnplacedDrops() {
+			continue
+		}
+		if s.lost > 0 {
 			q.losses = append(q.losses, &loss{sample: s, way: q.wayOf(s.route)})
 		}
 	}

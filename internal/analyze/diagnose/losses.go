@@ -26,7 +26,7 @@ func (q *inquiry) lossesOfTheWay() []*loss {
 	}
 	idle := q.idleLosses()
 	telling := slices.DeleteFunc(slices.Clone(q.losses), func(l *loss) bool {
-		return l.explained || l.partial || l.unsent || idle[l] || l.route.end == analyze.RouteBroken ||
+		return l.explained || l.partial || l.unsent || idle[l] || l.route.end == analyze.RouteBroken || l.lacksAddress() ||
 			!l.kind.isMandatory() && (l.kind.isForSoftware() || !everAnswered[targetKind{l.target, l.kind}])
 	})
 	var losses []*loss
@@ -43,11 +43,11 @@ func (q *inquiry) idleLosses() map[*loss]bool {
 	idle := map[*loss]bool{}
 	for _, h := range q.linkHistories() {
 		for _, l := range q.lossesOn[h.link] {
-			idle[l] = idle[l] || l.route.lid != 0 && h.blocked(l, q.now())
+			idle[l] = idle[l] || !l.route.directed && h.blocked(l, q.now())
 		}
 	}
 	for _, l := range q.losses {
-		idle[l] = idle[l] || l.route.lid != 0 && slices.ContainsFunc(l.hops, func(h analyze.Hop) bool {
+		idle[l] = idle[l] || !l.route.directed && slices.ContainsFunc(l.hops, func(h analyze.Hop) bool {
 			r := q.ports.find(h.From)
 			return r != nil && r.waiting.happened() && r.waiting.time <= l.to
 		})

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
@@ -21,6 +22,7 @@ const (
 	absentGroup
 	portTooSlow
 	parametersDiffer
+	incompleteJoin
 	invalidJoin
 	outOfMLIDs
 )
@@ -56,6 +58,11 @@ var joinWords = [...]struct{ summary, cause, advice string }{
 		"the request does not match the group",
 		"The group exists with another MTU, rate, P_Key or Q_Key than the request insists on.",
 		`Compare the request with "saquery -g". OpenSM logs ERR 1B12.`,
+	},
+	incompleteJoin: {
+		"the request is incomplete",
+		"A join has to give at least the port's GID and a join state.",
+		"Fix the component mask in the program that sends it.",
 	},
 	invalidJoin: {
 		"the SA calls the request invalid",
@@ -134,12 +141,19 @@ func (r *mcastJoinRefused) reasonFor(t *analyze.Transaction, join *layers.MCMemb
 		return sendOnlyToAbsent, ""
 	case absent && isIPoIB && binary.BigEndian.Uint32(join.MGID[12:]) == 1<<32-1:
 		return noBroadcastGroup, fmt.Sprintf("The partition is 0x%04x.", partition&0x7fff)
+	case absent && !given(t, "PortGID", "JoinState"):
+		return incompleteJoin, ""
 	case absent:
 		return absentGroup, ""
 	case group == nil:
 		return invalidJoin, ""
 	}
 	return r.compare(t, join, group)
+}
+
+// given reports whether a join gives all of some components.
+func given(t *analyze.Transaction, labels ...string) bool {
+	return !slices.ContainsFunc(labels, func(label string) bool { return !gives(t, field.MCMemberRecord, label) })
 }
 
 // ipoibPartition returns the P_Key in the address of an IPoIB group.
@@ -151,7 +165,6 @@ func ipoibPartition(group layers.GID) (pKey uint16, ok bool) {
 
 // compare looks for what keeps a port out of a group that exists.
 func (r *mcastJoinRefused) compare(t *analyze.Transaction, join *layers.MCMemberRecord, group *groupTerms) (joinReason, string) {
-	given := func(label string) bool { return gives(t, field.MCMemberRecord, label) }
 	var link layers.Link
 	if port := r.ports.find(r.fabric.ByLID(t.RequesterLID)); port != nil {
 		link = port.active
@@ -159,13 +172,13 @@ func (r *mcastJoinRefused) compare(t *analyze.Transaction, join *layers.MCMember
 	switch {
 	case link.Gbps() > 0 && link.Gbps() < group.rate.Gbps():
 		return portTooSlow, fmt.Sprintf("The port runs at %s, and the group at %s.", link, group.rate)
-	case given("MTU") && given("MTUSelector") && !satisfies(float64(group.mtu), join.MTUSelector, float64(join.MTU)):
+	case given(t, "MTU", "MTUSelector") && !satisfies(float64(group.mtu), join.MTUSelector, float64(join.MTU)):
 		return parametersDiffer, fmt.Sprintf("It asks for an MTU %s %s, and the group has %s.", selectorWords[join.MTUSelector], join.MTU, group.mtu)
-	case given("Rate") && given("RateSelector") && !satisfies(group.rate.Gbps(), join.RateSelector, join.Rate.Gbps()):
+	case given(t, "Rate", "RateSelector") && !satisfies(group.rate.Gbps(), join.RateSelector, join.Rate.Gbps()):
 		return parametersDiffer, fmt.Sprintf("It asks for a rate %s %s, and the group has %s.", selectorWords[join.RateSelector], join.Rate, group.rate)
-	case given("PKey") && (join.PKey^group.pKey)&0x7fff != 0:
+	case given(t, "PKey") && (join.PKey^group.pKey)&0x7fff != 0:
 		return parametersDiffer, fmt.Sprintf("It asks for partition 0x%04x, and the group is in 0x%04x.", join.PKey, group.pKey)
-	case given("QKey") && join.QKey != group.qKey:
+	case given(t, "QKey") && join.QKey != group.qKey:
 		return parametersDiffer, "It gives another Q_Key than the group has."
 	}
 	return invalidJoin, ""

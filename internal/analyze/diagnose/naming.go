@@ -7,6 +7,8 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 )
 
+const unidentified = "an unidentified node"
+
 // givenName returns a node's name unless it is only the capturing host's, which
 // redaction drops, or stands in for a GUID or an address.
 func givenName(n *analyze.Node) string {
@@ -45,7 +47,7 @@ func (s *shared) name(id analyze.NodeID) string {
 			return fmt.Sprintf("the node beyond %s port %d", name, peer.Port)
 		}
 	}
-	return "an unidentified node"
+	return unidentified
 }
 
 func (s *shared) isKnown(id analyze.NodeID) bool { return ownName(s.fabric.Node(id)) != "" }

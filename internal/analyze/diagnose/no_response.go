@@ -70,13 +70,18 @@ func reportSilentPlace(q *inquiry, v *verdict) {
 type silenceKey struct {
 	target analyze.NodeID
 	unsent bool
+	// path stands in for a target of which nothing is known.
+	path string
 }
 
 func silenceKeyOf(l *loss) silenceKey {
 	if l.unsent {
-		return silenceKey{l.source, true}
+		return silenceKey{target: l.source, unsent: true}
 	}
-	return silenceKey{l.target, false}
+	if l.target == 0 {
+		return silenceKey{path: l.route.path}
+	}
+	return silenceKey{target: l.target}
 }
 
 // silence is the failed requests to one target.
@@ -152,8 +157,13 @@ func reportSilentTarget(q *inquiry, s *silence) {
 		f.Advice = "Check the port with ibstat, and the arguments of the program that sent them."
 		return
 	}
-	f.Summary = fmt.Sprintf("%s did not answer %s", name, requests)
-	f.note("%s sent %s, in %s starting at %s.", senders, listed(s.kindNames()), counted(s.attempts.count, "attempt"), clock(s.attempts.from))
+	if path := s.losses[0].route.path; name == unidentified && path != "" {
+		name = "the node at directed route " + path
+	} else if s.losses[0].lacksAddress() {
+		name = "LID 0"
+	}
+	f.Summary = fmt.Sprintf("No response from %s to %s", name, listed(s.kindNames()))
+	f.note("%s from %s failed, after %s in all, the first at %s.", requests, senders, counted(s.attempts.count, "attempt"), clock(s.attempts.from))
 	if s.attempts.count == 1 && s.after+s.amid+s.sameKind > 0 {
 		f.Severity = Info
 	}
@@ -183,8 +193,11 @@ func (q *inquiry) explainSilence(f *Finding, s *silence) {
 		f.Cause = "The SA is stopped or overloaded, it ignores this kind of request, or it no longer runs at that address. " +
 			"Path lookups then fail with RDMA_CM_EVENT_ROUTE_ERROR and status -110."
 		f.Advice = "Run sminfo and saquery, and read the SM's log."
+	case last.lacksAddress():
+		f.Cause = "No port has LID 0. The sender failed to look up a LID, or read it from a port that no SM has configured."
+		f.Advice = "Check with ibstat that the ports are Active, and with sminfo that an SM runs."
 	case s.alive():
-		f.Summary = fmt.Sprintf("%s answers, but not to %s", q.name(s.target), listed(s.kindNames()))
+		f.Summary += ", although it answers other requests"
 		f.Cause, f.Advice = choosyCause, choosyAdvice
 	case s.sameKind > 0:
 		f.note("It answered other such requests meanwhile.")
@@ -214,7 +227,7 @@ func (q *inquiry) explainDeadTarget(f *Finding, s *silence) {
 	}
 	// A node that never answered is known only by the port that leads to it.
 	for _, l := range s.losses {
-		if out := l.route.out; l.route.lid == 0 && l.traced && len(out) > 0 {
+		if out := l.route.out; l.route.directed && l.traced && len(out) > 0 {
 			via := q.fabric.ResolvePort(out[len(out)-1].From)
 			f.Subjects = append(f.Subjects, q.portSubject(via))
 			if q.isKnown(s.target) {
@@ -240,7 +253,7 @@ func reportChoosyTargets(q *inquiry, alike []*silence) {
 		all.attempts.merge(&s.attempts)
 	}
 	f := q.add(all.finding())
-	f.Summary = fmt.Sprintf("%d nodes answer, but not to %s", len(alike), listed(all.kindNames()))
+	f.Summary = fmt.Sprintf("No response from %d nodes to %s, although they answer other requests", len(alike), listed(all.kindNames()))
 	f.Subjects, f.Cause, f.Advice = q.nodeSubjects(targets...), choosyCause, choosyAdvice
 	f.note("They are %s. %s went unanswered.", q.names(targets), counted(all.attempts.count, "attempt"))
 	f.note(timeoutSigns)

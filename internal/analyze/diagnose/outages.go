@@ -78,7 +78,7 @@ func (o *outage) during(directed bool, now time.Duration) period {
 // blocked reports whether an outage of the link accounts for a loss.
 func (h *linkHistory) blocked(l *loss, now time.Duration) bool {
 	return slices.ContainsFunc(h.outages, func(o *outage) bool {
-		if l.route.lid == 0 {
+		if l.route.directed {
 			return o.during(true, now).overlaps(l.period)
 		}
 		return o.during(false, now).widened(settleTime).overlaps(l.period)
@@ -91,6 +91,8 @@ func (q *inquiry) explainOutages(f *Finding, histories ...*linkHistory) {
 	for _, h := range histories {
 		blocked := func(l *loss) bool { return h.blocked(l, q.now()) }
 		q.cover(f, h.a, h.b)
+		last := h.outages[len(h.outages)-1].during(false, q.now())
+		q.interruptions = append(q.interruptions, upheaval{f, last.union(h.outages[0].during(false, q.now()))})
 		failed += claim(q.lossesOn[h.link], blocked)
 		// Tables stop leading to a node that is cut off, so its route tells nothing.
 		failed += claim(q.losses, func(l *loss) bool { return q.lacksRoute(l) && blocked(l) })
@@ -98,10 +100,14 @@ func (q *inquiry) explainOutages(f *Finding, histories ...*linkHistory) {
 	f.noteFailures(failed)
 }
 
-// lacksRoute reports whether a loss was between known nodes that the forwarding
-// tables did not join at the time.
+// lacksAddress reports whether a request went to LID 0, as tools do when they
+// could not read a node's LID, or when it has none yet.
+func (l *loss) lacksAddress() bool { return !l.route.directed && l.route.lid == 0 && l.target == 0 }
+
+// lacksRoute reports whether a loss was for a known node that the forwarding
+// tables did not lead to at the time, or for one without a LID.
 func (q *inquiry) lacksRoute(l *loss) bool {
-	return l.route.lid != 0 && l.route.end == analyze.RouteBroken && q.fabric.NodeGUID(l.target) != 0
+	return l.lacksAddress() || !l.route.directed && l.route.end == analyze.RouteBroken && q.fabric.NodeGUID(l.target) != 0
 }
 
 // outageFrames returns the responses that show the link falling and coming back.

@@ -126,7 +126,7 @@ func (q *inquiry) reasonToBeStuck(s stuckLink) *Finding {
 func reportStuck(q *inquiry, group []stuckLink) {
 	s := group[0]
 	first, second := q.ends(s.link)
-	f := q.add(Finding{ID: "port-not-active", Severity: Warning})
+	f := q.add(Finding{ID: "port-not-active", Severity: Info})
 	f.Summary = fmt.Sprintf("Link %s is up but stays in %s", q.linkName(first, second), s.record.state)
 	if len(group) > 1 {
 		f.Summary = fmt.Sprintf("%d links are up but stay in %s", len(group), s.record.state)
@@ -139,12 +139,14 @@ func reportStuck(q *inquiry, group []stuckLink) {
 		first, second := q.ends(s.link)
 		if s.proven {
 			f.Severity = Error
+		} else if s.record.waitingReads > 1 {
+			f.Severity = max(f.Severity, Warning)
 		}
 		f.Subjects = append(f.Subjects, q.portSubjects(first, second)...)
 		f.Frames = append(f.Frames, s.record.waiting.frame, s.record.read.frame)
 		q.cover(f, first, second)
 		failed += claim(q.lossesOn[s.link], func(l *loss) bool {
-			return (l.route.lid != 0 || s.step == peerSilent) && l.to >= s.record.waiting.time-settleTime
+			return (!l.route.directed || s.step == peerSilent) && l.to >= s.record.waiting.time-settleTime
 		})
 		failed += claim(q.lossesTo[second.Node], q.lacksRoute)
 	}

@@ -86,6 +86,6 @@ func (q *inquiry) isSeenIdle(r *reign) bool {
 		return false
 	}
 	return slices.ContainsFunc(q.traffic.samples, func(s sample) bool {
-		return s.from-r.since.time >= stallAfterSilence && s.route.lid == 0 && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node
+		return s.from-r.since.time >= stallAfterSilence && s.route.directed && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node
 	})
 }

@@ -142,6 +142,7 @@ func changeEvidence(f *Finding, changes []*succession) {
 // claimManagement makes f the explanation of the SM and SA requests that a
 // manager left unanswered in a period.
 func (q *inquiry) claimManagement(f *Finding, m *manager, during period) {
+	q.interruptions = append(q.interruptions, upheaval{f, during})
 	f.noteFailures(claim(q.lossesTo[q.managers.nodeOf(m)], func(l *loss) bool {
 		return (l.kind.class == layers.ClassSA || l.kind.is(layers.ClassSMP, layers.AttrSMInfo)) && l.overlaps(during)
 	}))

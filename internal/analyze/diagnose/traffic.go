@@ -43,11 +43,14 @@ func (k kind) is(class layers.Class, attribute layers.AttributeID) bool {
 // route is a way from a requester to a responder and back, as known when it was used.
 type route struct {
 	from, to analyze.NodeID
-	// lid is the responder's LID, or zero on a directed route.
+	directed bool
+	// lid is the responder's LID, unless the route is directed.
 	lid uint16
 	// out and back are the links crossed. A directed route retraces out.
 	out, back []analyze.Hop
 	end       analyze.RouteEnd
+	// path is a directed route as tools write it. It is set once it is troubled.
+	path string
 	// troubled says that something was lost on this route.
 	troubled bool
 }
@@ -63,6 +66,8 @@ type sample struct {
 	answers, lost uint32
 	// failed says that the sender gave up, and unsent that nothing left its port.
 	failed, unsent bool
+	// presumed says that only silence shows the last attempt to be lost.
+	presumed bool
 	// partial says that the capture hides some traffic, so rates mean nothing.
 	partial bool
 	// keyed marks an SA request that carried an SM_Key.
@@ -104,7 +109,10 @@ func (l *traffic) closed(t *analyze.Transaction, k kind) {
 	if s.lost > 0 {
 		s.partial = !t.Origin.ProvesSilence()
 		s.keyed = k.class == layers.ClassSA && saKey.Uint(t.Request[saHeaderAt:], 0) != 0
-		s.route.troubled = true
+		s.presumed = t.Outcome == analyze.Unanswered && t.End == t.LastSent
+		if s.route.troubled = true; s.route.path == "" && s.route.directed {
+			s.route.path = string(directedPath(t))
+		}
 		l.losses++
 	}
 	if len(l.samples) >= maxSamples || l.losses == 0 && len(l.samples) >= maxQuietSamples {
@@ -146,15 +154,20 @@ func (l *traffic) answeredAgain(frame uint32) {
 
 // routeOf returns the one route value for the way that t took.
 func (l *traffic) routeOf(t *analyze.Transaction) *route {
-	var lid uint16
+	lid, directed := uint16(layers.PermissiveLID), t.Class() == layers.ClassDirectedSMP
 	l.back = l.back[:0]
-	if t.Class() != layers.ClassDirectedSMP {
+	if !directed {
 		lid = t.ResponderLID
 		if t.Route == analyze.RouteComplete {
 			l.back, _ = l.fabric.Trace(l.back, t.ResponderLID, t.RequesterLID)
 		}
 	}
 	hash := mix(mix(0, uint64(t.Requester.Node)<<32|uint64(t.Responder.Node)), uint64(lid)<<8|uint64(t.Route))
+	if t.Route != analyze.RouteComplete && directed {
+		for _, digit := range directedPath(t) {
+			hash = mix(hash, uint64(digit))
+		}
+	}
 	hash = mixHops(mixHops(hash, t.Hops), l.back)
 	if r := l.routes[hash]; r != nil {
 		return r
@@ -164,11 +177,17 @@ func (l *traffic) routeOf(t *analyze.Transaction) *route {
 		l.routes = map[uint64]*route{}
 	}
 	r := &route{
-		from: t.Requester.Node, to: t.Responder.Node, lid: lid,
+		from: t.Requester.Node, to: t.Responder.Node, lid: lid, directed: directed,
 		out: slices.Clone(t.Hops), back: slices.Clone(l.back), end: t.Route,
 	}
 	l.routes[hash] = r
 	return r
+}
+
+// directedPath returns the text of a request's directed route.
+func directedPath(t *analyze.Transaction) []byte {
+	const hopCountAt, initialPathAt = 7, 128
+	return (*layers.Path)(t.Request[initialPathAt:]).AppendHops(nil, t.Request[hopCountAt])
 }
 
 func mix(hash, value uint64) uint64 {

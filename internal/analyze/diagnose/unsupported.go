@@ -18,13 +18,16 @@ type refusedKey struct {
 	use       refusalUse
 }
 
-// refusalUse sets apart the refusals that are a normal way to find something out.
+// refusalUse sets apart the refusals that are a normal way to find something
+// out, or the symptom of another fault.
 type refusalUse uint8
 
 const (
 	realRefusal refusalUse = iota
 	noManagerThere
 	vendorProbe
+	// portChange is a Set(PortInfo) that the port's state may not have allowed.
+	portChange
 )
 
 // refused is the evidence for one refusedKey.
@@ -43,6 +46,8 @@ type unsupported struct {
 func (r *unsupported) refused(t *analyze.Transaction, k kind) {
 	key := refusedKey{responder: t.Responder.Node, code: t.Status.InvalidField()}
 	switch {
+	case key.code == layers.StatusInvalidValue && k == kind{layers.ClassSMP, layers.MethodSet, layers.AttrPortInfo}:
+		key.use = portChange
 	case key.code != layers.StatusUnsupportedAttribute || k.class != layers.ClassSMP:
 	case k.attribute == layers.AttrSMInfo:
 		key.use = noManagerThere
@@ -76,8 +81,22 @@ func (r *unsupported) report(q *inquiry) {
 			all.merge(&entry.tally)
 			all.kinds, all.senders = entry.kinds, append(all.senders, entry.senders...)
 		}
-		reportRefusals(q, keys, &all)
+		if f := q.reasonToRefuse(keys[0].use, all.period); f != nil {
+			f.note("Ports refused %s with status 0x001c, since their state was not what the SM thought.", counted(all.count, "Set(PortInfo) request"))
+		} else {
+			reportRefusals(q, keys, &all)
+		}
 	}
+}
+
+// reasonToRefuse returns the finding that explains why ports refused to change state, or nil.
+func (q *inquiry) reasonToRefuse(use refusalUse, during period) *Finding {
+	for _, u := range slices.Concat(q.upheavals, q.interruptions) {
+		if use == portChange && u.widened(aftermath).overlaps(during) {
+			return u.Finding
+		}
+	}
+	return nil
 }
 
 func reportRefusals(q *inquiry, keys []refusedKey, all *refused) {

@@ -1,0 +1,86 @@
+package fabric_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/analyze/analyzetest"
+	"github.com/madcap-ib/madcap/internal/analyze/diagnose/diagnosetest"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+)
+
+// TestFaults injects each kind of fault at a random place in a fabric of random
+// shape, and checks that the diagnosis names it and nothing else.
+//
+// MADCAP_SEEDS=10-50 tries other seeds. MADCAP_KEEP names a folder for the
+// captures of the runs that fail.
+func TestFaults(t *testing.T) {
+	first, last := uint64(1), uint64(2)
+	if seeds := os.Getenv("MADCAP_SEEDS"); seeds != "" {
+		if _, err := fmt.Sscanf(seeds, "%d-%d", &first, &last); err != nil {
+			t.Fatalf("MADCAP_SEEDS must look like 10-50: %v", err)
+		}
+	} else if testing.Short() {
+		last = first
+	}
+	for seed := first; seed <= last; seed++ {
+		for _, scenario := range scenarios {
+			t.Run(fmt.Sprintf("%s/%d", scenario.name, seed), func(t *testing.T) {
+				t.Parallel()
+				l := newLab(t, seed)
+				defer l.keepIfFailed()
+				scenario.inject(l)
+				l.stop()
+				l.checkViews()
+			})
+		}
+	}
+}
+
+// checkViews diagnoses the capture as it is, and as poorer sources would have made it.
+func (l *lab) checkViews() {
+	wire := analyzetest.Wire()
+	views := []struct {
+		name string
+		keep func(*dissect.Frame) bool
+	}{
+		{"as tapped", func(*dissect.Frame) bool { return true }},
+		{"without time-out events", func(f *dissect.Frame) bool { return !f.Origin.Events }},
+		{"as one plain pcap", func(f *dissect.Frame) bool {
+			isEvent := f.Origin.Events
+			f.Origin, f.Interface, f.Direction, f.Comments = wire, 0, pcapng.DirectionUnknown, nil
+			return !isEvent
+		}},
+		{"on the master only", func(f *dissect.Frame) bool { return f.Origin.Host == l.master }},
+	}
+	if l.offMaster {
+		views = views[:len(views)-1]
+	}
+	for _, view := range views {
+		l.T.Run(view.name, func(t *testing.T) {
+			run := diagnosetest.New(analyze.Options{})
+			analyzetest.ReplayFile(t, l.file, func(f *dissect.Frame) {
+				if view.keep(f) {
+					run.Observe(f)
+				}
+			})
+			diagnosetest.Expect(t, run.Findings(t), l.must, l.may)
+		})
+	}
+}
+
+func (l *lab) keepIfFailed() {
+	folder := os.Getenv("MADCAP_KEEP")
+	if folder == "" || !l.Failed() {
+		return
+	}
+	data, err := os.ReadFile(l.file)
+	l.check(err)
+	name := strings.NewReplacer("/", "-", "TestFaults/", "").Replace(l.T.Name())
+	l.check(os.WriteFile(filepath.Join(folder, name+".pcapng"), data, 0o600))
+}
