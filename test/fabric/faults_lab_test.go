@@ -78,8 +78,8 @@ func (l *lab) check(err error) {
 	}
 }
 
-// smOptions make OpenSM notice a lost master quickly, and survive a duplicate GUID.
-var smOptions = []string{"sweep_interval 1", "sminfo_polling_timeout 300", "polling_retry_number 3", "exit_on_fatal FALSE"}
+// smOptions keep OpenSM sweeping, even after it has met a duplicate GUID.
+var smOptions = []string{"sweep_interval 1", "exit_on_fatal FALSE"}
 
 func (l *lab) startSM(host string, options ...string) *simfabric.SM {
 	sm, err := l.StartSM(host, append(options, smOptions...)...)
@@ -94,11 +94,34 @@ func (l *lab) bringUp(options ...string) {
 }
 
 // startStandby starts a second SM and waits until it is on standby.
-func (l *lab) startStandby() (string, *simfabric.SM) {
+func (l *lab) startStandby(options ...string) (string, *simfabric.SM) {
 	host := l.host()
-	sm := l.startSM(host, "sm_priority 1")
+	sm := l.startSM(host, append(options, "sm_priority 1")...)
 	l.check(sm.WaitForLog("Entering STANDBY state", 1))
 	return host, sm
+}
+
+// eagerPolling makes a standby SM take over within seconds.
+var eagerPolling = []string{"sminfo_polling_timeout 400", "polling_retry_number 4"}
+
+// awaitTakeover waits until a standby has replaced the master. Now and then
+// OpenSM 3.3.23 hangs as it starts to, and then that is what has to be found.
+func (l *lab) awaitTakeover(host string, standby *simfabric.SM) {
+	const hung = 10 * time.Second
+	l.check(standby.WaitForLog("Entering DISCOVERING state", 2))
+	start := time.Now()
+	testenv.WaitFor(l.T, "the takeover", func() bool {
+		log := standby.Log()
+		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > hung && !strings.Contains(log, "Entering MASTER")
+	})
+	if strings.Contains(standby.Log(), simfabric.SubnetUp) {
+		l.expect("sm-failover %s > %s", l.master, host)
+		return
+	}
+	l.Log("OpenSM hung")
+	standby.Kill()
+	l.expect("sm-stalled %s", host)
+	l.offMaster = true
 }
 
 // run runs a tool on the monitor. Faults make tools fail, which is no error here.

@@ -1,9 +1,11 @@
 package fabric_test
 
 import (
+	"os"
 	"strconv"
 
 	"github.com/madcap-ib/madcap/internal/simfabric"
+	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
 var scenarios = []struct {
@@ -31,6 +33,8 @@ var scenarios = []struct {
 	{"duplicate-guid", duplicateGUID},
 	{"duplicate-lid", duplicateLID},
 	{"moved-cable", movedCable},
+	{"sa-storm", saStorm},
+	{"no-sm", noSM},
 }
 
 func healthy(l *lab) {
@@ -110,7 +114,7 @@ func lose(l *lab, receivers ...simfabric.Port) {
 		l.Logf("%s drops %d%%", port, percent)
 		l.check(l.SetLoss(port, percent))
 	}
-	l.exercise(24)
+	l.exercise(16)
 	l.change(func() error {
 		for _, port := range receivers {
 			l.check(l.SetLoss(port, 0))
@@ -214,14 +218,13 @@ func handover(l *lab) {
 
 func failover(l *lab) {
 	l.bringUp()
-	host, standby := l.startStandby()
+	host, standby := l.startStandby(eagerPolling...)
 	if l.random.IntN(2) == 0 {
 		l.sm.Kill()
 	} else {
 		l.sm.Stop()
 	}
-	l.check(standby.WaitForLog(simfabric.SubnetUp, 1))
-	l.expect("sm-failover %s > %s", l.master, host)
+	l.awaitTakeover(host, standby)
 	l.master = host
 }
 
@@ -239,12 +242,11 @@ func conflict(l *lab) {
 
 func smCutOff(l *lab) {
 	l.bringUp()
-	host, standby := l.startStandby()
+	host, standby := l.startStandby(eagerPolling...)
 	link := l.linkOf(l.master)
 	l.check(l.Unlink(link.B))
-	l.check(standby.WaitForLog(simfabric.SubnetUp, 1))
+	l.awaitTakeover(host, standby)
 	l.expect("link-down %s", bothEnds(link))
-	l.expect("sm-failover %s > %s", l.master, host)
 	l.offMaster = true
 }
 
@@ -303,4 +305,29 @@ func movedCable(l *lab) {
 	l.run("ibnetdiscover")
 	l.expect("warning link-down %s", bothEnds(a))
 	l.expect("warning link-down %s", bothEnds(b))
+}
+
+// saStorm has osmtest ask for paths as fast as it can, until it is ended.
+func saStorm(l *lab) {
+	l.bringUp()
+	host := l.host()
+	size := func() int64 {
+		info, err := os.Stat(l.file)
+		l.check(err)
+		return info.Size()
+	}
+	const someThousandMADs = 3 << 20
+	before := size()
+	flood := testenv.Start(l.T, l.Command(host, "osmtest", "-s", "4"))
+	testenv.WaitFor(l.T, "the storm", func() bool { return size() > before+someThousandMADs })
+	flood.Stop(os.Kill)
+	l.expect("sa-storm %s", host)
+	l.offMaster = true
+}
+
+func noSM(l *lab) {
+	l.run("ibnetdiscover")
+	l.run("iblinkinfo")
+	l.expect("port-not-active")
+	l.offMaster = true
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -56,16 +57,22 @@ type suspect struct {
 	blamed bool
 }
 
-// fit returns the most likely rate of s given the culprits other than s and
-// without, and how much that rate improves the likelihood.
+func (s *suspect) lost() (attempts float64) {
+	for _, g := range s.groups {
+		attempts += g.lost
+	}
+	return attempts
+}
+
+// fit returns the most likely rate of s given the other culprits, and how much
+// that rate improves the likelihood.
 func (s *suspect) fit() (rate, score float64) {
 	const rounds, almostAll = 25, 1 - 1e-6
 	survivals := make([]float64, len(s.groups))
-	lost := 0.0
 	for i, g := range s.groups {
 		survivals[i] = g.survival(s)
-		lost += g.lost
 	}
+	lost := s.lost()
 	// Expectation-maximization: share each loss out, then re-estimate the rate.
 	rate = min(lost/(lost+s.passed), almostAll)
 	for range rounds {
@@ -102,14 +109,13 @@ func (s *suspect) acquit() {
 
 // shadowed reports whether nearly all losses of a culprit also crossed another.
 func (s *suspect) shadowed() bool {
-	alone, all := 0.0, 0.0
+	alone := 0.0
 	for _, g := range s.groups {
-		all += g.lost
 		if len(g.culprits) == 1 {
 			alone += g.lost
 		}
 	}
-	return alone < 0.1*all
+	return alone < 0.1*s.lost()
 }
 
 // convict blames the suspects that explain the losses, and returns them.
@@ -123,15 +129,34 @@ func convict(suspects []*suspect) []*suspect {
 		best.blame()
 		culprits = prune(append(culprits, best), suspectPrice)
 	}
-	culprits = prune(culprits, shadowedPrice)
-	// An early choice may have been a compromise between faults found later.
-	for _, c := range culprits {
-		c.acquit()
-		if best := likeliest(suspects); best != nil {
-			best.blame()
-		}
+	for _, c := range prune(culprits, shadowedPrice) {
+		retry(c, suspects)
 	}
 	return prune(slices.DeleteFunc(slices.Clone(suspects), func(s *suspect) bool { return !s.blamed }), shadowedPrice)
+}
+
+// retry replaces a culprit with others if they explain its losses better. An
+// early choice may have been a compromise: the link above two bad ones.
+func retry(culprit *suspect, suspects []*suspect) {
+	const mostHeirs, heirPrice = 8, 8
+	culprit.acquit()
+	culprit = cmp.Or(likeliest(suspects), culprit)
+	_, own := culprit.fit()
+	narrower := slices.DeleteFunc(slices.Clone(suspects), func(s *suspect) bool { return s.lost() >= culprit.lost() })
+	var heirs []*suspect
+	theirs := float64(heirPrice)
+	for heir := likeliest(narrower); heir != nil && len(heirs) < mostHeirs; heir = likeliest(narrower) {
+		_, score := heir.fit()
+		heir.blame()
+		heirs, theirs = append(heirs, heir), theirs+score-heirPrice
+	}
+	if len(heirs) > 1 && theirs > own {
+		return
+	}
+	for _, heir := range heirs {
+		heir.acquit()
+	}
+	culprit.blame()
 }
 
 // likeliest returns the unblamed suspect that would explain most, or nil if

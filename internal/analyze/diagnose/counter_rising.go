@@ -77,8 +77,8 @@ type counterKey struct {
 	layout uint8
 }
 
-// counterValues holds errorCounters. Values beyond its range are cut to it.
-type counterValues [len(errorCounters)]uint32
+// counterValues holds errorCounters.
+type counterValues [len(errorCounters)]uint64
 
 // counterRecord is the latest reading of a set of counters.
 type counterRecord struct {
@@ -109,7 +109,7 @@ func (r *counterRising) answered(t *analyze.Transaction, k kind, response *disse
 	}
 	now := counterRecord{read: answered(t)}
 	for i, f := range counterFields[key.layout] {
-		now.values[i] = uint32(min(f.Uint(data, 0), 1<<32-1))
+		now.values[i] = f.Uint(data, 0)
 	}
 	switch last := r.latest[key]; {
 	case last != nil:
@@ -154,7 +154,7 @@ func (r *counterRising) receiveErrors(port analyze.PortID) (count uint64) {
 		} else if last := r.latest[key]; last != nil {
 			values = last.values
 		}
-		count = max(count, uint64(values[0])+uint64(values[1]))
+		count = max(count, values[0]+values[1])
 	}
 	return count
 }
@@ -174,7 +174,7 @@ func (p risingPort) place() analyze.PortID {
 }
 
 func (p risingPort) symptom() symptom {
-	return errorCounters[slices.IndexFunc(p.by[:], func(by uint32) bool { return by > 0 })].symptom
+	return errorCounters[slices.IndexFunc(p.by[:], func(by uint64) bool { return by > 0 })].symptom
 }
 
 func (r *counterRising) report(q *inquiry) {
@@ -222,7 +222,7 @@ func (r *counterRising) describe(p risingPort) string {
 			continue
 		}
 		word := fmt.Sprintf("%s by %d", errorCounters[i].label, by)
-		if counterFields[p.layout][i].Saturated(uint64(r.latest[p.counterKey].values[i])) {
+		if counterFields[p.layout][i].Saturated(r.latest[p.counterKey].values[i]) {
 			word += " (now stuck at its maximum)"
 		}
 		words = append(words, word)

@@ -75,7 +75,7 @@ func (d *Diagnoser) Findings() []Finding {
 		d.duplicateGUID.report, d.duplicateLID.report,
 		reportLinkFlaps, reportLinksDown,
 		d.keyViolation.report,
-		reportConflicts, reportStall, reportFailovers, reportHandovers,
+		reportConflicts, reportStalls, reportFailovers, reportHandovers,
 		d.saStorm.report,
 		reportLossyLinks, reportInactivePorts, reportDegradedLinks, d.counterRising.report,
 		d.cmTimeout.report, d.cmReject.report,

@@ -28,6 +28,8 @@ type inquiry struct {
 	// cloned holds the GUIDs that two nodes share, whose ports tell no one story.
 	cloned map[uint64]bool
 
+	// These are worked out when first needed.
+	reach         map[analyze.NodeID]map[analyze.NodeID]bool
 	troubledLinks []*linkHistory
 	changes       []*succession
 	verdicts      []*verdict

@@ -47,6 +47,8 @@ type manager struct {
 	// claimed is the latest sign that it is master, and wrote the latest time
 	// that it put its LID in a port.
 	claimed, wrote moment
+	// polled is its latest answer to another node's SMInfo request.
+	polled moment
 	// yielded is the latest time that it handed over or said it was on standby.
 	yielded moment
 }
@@ -74,8 +76,8 @@ const (
 type succession struct {
 	from, to *manager
 	at       moment
-	// lastClaim is the last sign before it that from was master.
-	lastClaim moment
+	// old and heir are what was known of from and to at the time.
+	old, heir manager
 	// request is the HANDOVER, or zero.
 	request uint32
 	// cause and polls are set by classify. polls are the failed SMInfo requests to from.
@@ -161,7 +163,7 @@ func (l *managerLog) succeed(r *reign, s succession) {
 	case len(l.successions) == maxSuccessions:
 		l.evicted++
 	default:
-		s.lastClaim = s.from.claimed
+		s.old, s.heir = *s.from, *s.to
 		l.successions = append(l.successions, s)
 	}
 }
@@ -174,6 +176,9 @@ func (l *managerLog) closed(t *analyze.Transaction, response *dissect.Frame) {
 	m := l.describe(t.Responder.Node, t.ResponderLID, response.MAD)
 	if m == nil {
 		return
+	}
+	if l.fabric.Resolve(t.Requester.Node) != l.nodeOf(m) {
+		m.polled = answered(t)
 	}
 	r := l.reignAt(t.Origin)
 	switch {

@@ -95,9 +95,41 @@ func (q *inquiry) explainOutages(f *Finding, histories ...*linkHistory) {
 		q.interruptions = append(q.interruptions, upheaval{f, last.union(h.outages[0].during(false, q.now()))})
 		failed += claim(q.lossesOn[h.link], blocked)
 		// Tables stop leading to a node that is cut off, so its route tells nothing.
-		failed += claim(q.losses, func(l *loss) bool { return q.lacksRoute(l) && blocked(l) })
+		failed += claim(q.losses, func(l *loss) bool { return (q.lacksRoute(l) || q.mayHaveCrossed(l, h)) && blocked(l) })
 	}
 	f.noteFailures(failed)
+}
+
+// mayHaveCrossed reports whether a request whose way is unknown was probably
+// lost to an outage: it was sent before the SM could route around it, or there
+// is no way around it.
+func (q *inquiry) mayHaveCrossed(l *loss, h *linkHistory) bool {
+	if l.route.directed || l.route.end != analyze.RouteUnknown || q.fabric.NodeGUID(l.target) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(h.outages, func(o *outage) bool { return l.from <= o.seen.time+settleTime }) ||
+		h.down && !q.reachable(l.source)[l.target]
+}
+
+// reachable returns the nodes that links which are up lead to.
+func (q *inquiry) reachable(source analyze.NodeID) map[analyze.NodeID]bool {
+	if q.reach[source] != nil {
+		return q.reach[source]
+	}
+	reached := map[analyze.NodeID]bool{source: true}
+	for queue := []analyze.NodeID{source}; len(queue) > 0; queue = queue[1:] {
+		for _, port := range q.fabric.Node(queue[0]).Ports {
+			next := q.fabric.Node(port.Peer.Node)
+			if port.LinkDown || reached[next.ID] {
+				continue
+			}
+			if reached[next.ID] = true; next.Type == analyze.Switch {
+				queue = append(queue, next.ID)
+			}
+		}
+	}
+	q.reach = map[analyze.NodeID]map[analyze.NodeID]bool{source: reached}
+	return reached
 }
 
 // lacksAddress reports whether a request went to LID 0, as tools do when they

@@ -21,7 +21,7 @@ func reportFailovers(q *inquiry) {
 		case len(s.polls) > 0:
 			f.note("%s went unanswered, the first %s before the takeover.",
 				counted(len(s.polls), "SMInfo poll"), duration(s.at.time-polls.from))
-		case q.unsupported.deniedSMInfo(q.managers.nodeOf(s.from), s.lastClaim, s.at):
+		case q.unsupported.deniedSMInfo(q.managers.nodeOf(s.from), s.old.claimed, s.at):
 			f.note("Its node answered SMInfo polls with status 0x000c, which means that no SM runs there any more.")
 		case !q.wasCutOff(s):
 			f.Severity = Warning
@@ -30,7 +30,7 @@ func reportFailovers(q *inquiry) {
 		}
 		q.explainFailure(f, s)
 		changeEvidence(f, changes)
-		q.claimManagement(f, s.from, period{s.lastClaim.time, q.now()})
+		q.claimManagement(f, s.from, period{s.old.claimed.time, q.now()})
 	}
 }
 

@@ -29,13 +29,13 @@ func reportHandovers(q *inquiry) {
 
 func handoverReason(s *succession, from, to string) string {
 	switch {
-	case !s.from.described || !s.to.described:
+	case !s.old.described || !s.heir.described:
 		return "A master hands over when it finds an SM with a higher priority, or with the same priority and a lower GUID."
-	case s.to.priority > s.from.priority:
-		return fmt.Sprintf("%s has the higher priority, %d against %d.", to, s.to.priority, s.from.priority)
-	case s.to.priority == s.from.priority && s.to.guid < s.from.guid:
-		return fmt.Sprintf("Both have priority %d, and %s has the lower GUID.", s.to.priority, to)
+	case s.heir.priority > s.old.priority:
+		return fmt.Sprintf("%s has the higher priority, %d against %d.", to, s.heir.priority, s.old.priority)
+	case s.heir.priority == s.old.priority && s.heir.guid < s.old.guid:
+		return fmt.Sprintf("Both have priority %d, and %s has the lower GUID.", s.heir.priority, to)
 	}
 	return fmt.Sprintf("The priorities do not call for it (%s has %d, %s has %d), so it was asked for, as sminfo can.",
-		from, s.from.priority, to, s.to.priority)
+		from, s.old.priority, to, s.heir.priority)
 }

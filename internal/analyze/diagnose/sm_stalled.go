@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 )
 
@@ -15,9 +16,14 @@ const (
 	stallAfterSilence = 10 * time.Second
 )
 
-// reportStall finds a master that has not written its LID to the ports, which
-// therefore still send their traps and SA queries elsewhere.
-func reportStall(q *inquiry) {
+// reportStalls finds an SM that should be running the fabric but has not written
+// its LID to the ports, which therefore send their traps and SA queries elsewhere.
+func reportStalls(q *inquiry) {
+	reportIdleMasters(q)
+	reportIdleStandbys(q)
+}
+
+func reportIdleMasters(q *inquiry) {
 	reported := map[*manager]bool{}
 	for _, r := range q.managers.reigns {
 		m := r.master
@@ -88,4 +94,49 @@ func (q *inquiry) isSeenIdle(r *reign) bool {
 	return slices.ContainsFunc(q.traffic.samples, func(s sample) bool {
 		return s.from-r.since.time >= stallAfterSilence && s.route.directed && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node
 	})
+}
+
+// reportIdleStandbys finds an SM that gave up polling a silent master, as it
+// does in order to take over, and then never did.
+func reportIdleStandbys(q *inquiry) {
+	const fewestPolls = 3
+	for _, r := range q.managers.reigns {
+		if r.master == nil || !q.captureLoss.isComplete() {
+			continue
+		}
+		polls := slices.DeleteFunc(slices.Clone(q.lossesTo[q.managers.nodeOf(r.master)]), func(l *loss) bool {
+			return !l.failed || !l.route.directed || !l.kind.is(layers.ClassSMP, layers.AttrSMInfo) || l.frame < r.master.polled.frame
+		})
+		for _, polls := range groupBy(polls, func(l *loss) analyze.NodeID { return l.source }) {
+			if len(polls) >= fewestPolls && polls[0].frame > r.since.frame && q.stoppedPolling(polls) {
+				reportIdleStandby(q, r.master, polls)
+			}
+		}
+	}
+}
+
+// stoppedPolling reports whether several more polls are overdue, although their
+// sender's own link is up.
+func (q *inquiry) stoppedPolling(polls []*loss) bool {
+	const overdue = 3
+	first, last := polls[0], polls[len(polls)-1]
+	interval := (last.from - first.from) / time.Duration(len(polls)-1)
+	port, _ := q.onlyCabledPort(first.source)
+	return first.source != 0 && q.now()-last.to > overdue*interval+stallAfterRead && !q.fabric.Port(port).LinkDown
+}
+
+func reportIdleStandby(q *inquiry, master *manager, polls []*loss) {
+	name, evidence := q.name(polls[0].source), tallyLost(polls)
+	f := q.add(Finding{
+		ID: "sm-stalled", Severity: Error,
+		Summary: fmt.Sprintf("The SM on %s gave up on the master on %s at %s, but has not written its own LID to the ports",
+			name, q.managerName(master), clock(evidence.to)),
+		Cause:    "It hung or stopped while taking over. The fabric has no master: links that come up stay in Init, and path lookups and joins fail.",
+		Advice:   fmt.Sprintf("Read the SM's log on %s: \"SUBNET UP\" is missing after \"Entering DISCOVERING state\". Restart it.", name),
+		Subjects: q.nodeSubjects(polls[0].source),
+		Frames:   evidence.frames, Filter: smInfoFilter,
+	})
+	f.note("%s went unanswered, and then it sent no more for %s.", counted(len(polls), "SMInfo poll"), duration(q.now()-evidence.to))
+	q.claimManagement(f, master, period{evidence.from, q.now()})
+	q.upheavals = append(q.upheavals, upheaval{f, period{evidence.from, q.now()}})
 }

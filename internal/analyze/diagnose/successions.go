@@ -20,7 +20,7 @@ func (l *managerLog) classify(q *inquiry) []*succession {
 		}
 		s.polls = slices.DeleteFunc(slices.Clone(q.lossesTo[l.nodeOf(s.from)]), func(poll *loss) bool {
 			return !poll.failed || !poll.kind.is(layers.ClassSMP, layers.AttrSMInfo) ||
-				poll.frame < s.lastClaim.frame || poll.frame > s.at.frame
+				poll.frame < s.old.claimed.frame || poll.frame > s.at.frame
 		})
 		// Each of two captured ports may show the same change.
 		if n := len(changes) - 1; n >= 0 && changes[n].from == s.from && changes[n].to == s.to && s.at.time-changes[n].at.time < sameChange {
@@ -50,16 +50,16 @@ func (l *managerLog) causeOf(q *inquiry, s *succession, earlier, later []*succes
 	switch {
 	case s.request != 0:
 		return handedOver
-	case len(s.polls) > 0 || q.unsupported.deniedSMInfo(l.nodeOf(s.from), s.lastClaim, s.at):
+	case len(s.polls) > 0 || q.unsupported.deniedSMInfo(l.nodeOf(s.from), s.old.claimed, s.at):
 		return failedOver
 	case len(earlier) > 0 && reverses(earlier[len(earlier)-1]) && earlier[len(earlier)-1].request == 0 &&
-		s.to.yielded.frame < earlier[len(earlier)-1].at.frame && !q.restarted(s):
+		s.heir.yielded.frame < earlier[len(earlier)-1].at.frame && !q.restarted(s):
 		return contested // the deposed SM never stood down
 	case len(later) > 0 && reverses(later[0]) && later[0].request == 0 && later[0].at.time-s.at.time < sameChange && !q.wasCutOff(s):
 		return contested
-	case s.from.keyDiffers(s.to) && s.at.time-s.lastClaim.time < handoverGrace:
+	case s.from.keyDiffers(s.to) && s.at.time-s.old.claimed.time < handoverGrace:
 		return contested
-	case s.from.yielded.frame > s.lastClaim.frame && !q.wasCutOff(s):
+	case s.from.yielded.frame > s.old.claimed.frame && !q.wasCutOff(s):
 		return handedOver
 	}
 	return failedOver
@@ -72,7 +72,7 @@ func (m *manager) keyDiffers(other *manager) bool {
 // restarted reports whether the SM that lost a change has not been heard since,
 // so that nothing shows two masters at once.
 func (q *inquiry) restarted(s *succession) bool {
-	return s.from.claimed.frame <= s.at.frame && s.at.time-s.lastClaim.time > sameChange
+	return s.from.claimed.frame <= s.at.frame && s.at.time-s.old.claimed.time > sameChange
 }
 
 // wasCutOff reports whether the old master's own link was down at a change.
@@ -132,7 +132,7 @@ func changeEvidence(f *Finding, changes []*succession) {
 		f.Frames = append(f.Frames, s.request, s.at.frame)
 		f.Frames = append(f.Frames, tallyLost(s.polls).frames...)
 		if s.request == 0 {
-			f.Frames = append(f.Frames, s.lastClaim.frame)
+			f.Frames = append(f.Frames, s.old.claimed.frame)
 		}
 	}
 	f.Frames = tidy(f.Frames)

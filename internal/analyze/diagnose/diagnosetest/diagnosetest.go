@@ -21,6 +21,7 @@ type Run struct {
 	Analyzer  *analyze.Analyzer
 	Diagnoser *diagnose.Diagnoser
 	frames    map[uint32]*dissect.Frame
+	full      bool
 }
 
 // New starts a diagnosis.
@@ -38,11 +39,18 @@ func New(options analyze.Options) *Run {
 
 // Observe takes the next frame.
 func (r *Run) Observe(f *dissect.Frame) {
+	if r.full {
+		r.Analyzer.Observe(f)
+		return
+	}
 	kept := &dissect.Frame{Number: f.Number, Origin: f.Origin, Packet: clonePacket(f.Packet)}
 	kept.Locate(f.Origin.LinkType)
 	r.frames[f.Number] = kept
 	r.Analyzer.Observe(kept)
 }
+
+// StopKeeping saves memory when no later frame can be evidence.
+func (r *Run) StopKeeping() { r.full = true }
 
 func clonePacket(p pcapng.Packet) pcapng.Packet {
 	p.Data, p.Comments = slices.Clone(p.Data), slices.Clone(p.Comments)
