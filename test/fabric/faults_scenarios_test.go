@@ -318,7 +318,7 @@ func saStorm(l *lab) {
 	}
 	const someThousandMADs = 3 << 20
 	before := size()
-	flood := testenv.Start(l.T, l.Command(host, "osmtest", "-s", "4"))
+	flood := testenv.Start(l.T, l.Command(host, "osmtest", "-f", "f", "-s", "4"))
 	testenv.WaitFor(l.T, "the storm", func() bool { return size() > before+someThousandMADs })
 	flood.Stop(os.Kill)
 	l.expect("sa-storm %s", host)

@@ -46,6 +46,16 @@ func TestLinkOutages(t *testing.T) {
 			},
 		},
 		{
+			name: "a reading that crosses a reset is no sign of the link coming back",
+			play: func(s *scene) {
+				s.discover()
+				reset := s.directed(sw1, layers.AttrPortInfo).Method(layers.MethodSet).Modifier(2).With(data+32, down)
+				get := s.directed(sw1, layers.AttrPortInfo).Modifier(2)
+				s.Send(reset, get, reset.Response(1).PortInfo(0, 1, initialize), get.Response(1).PortInfo(0, 1, active))
+				s.portInfo(sw1, 2, initialize)
+			},
+		},
+		{
 			name: "disabled on purpose",
 			play: func(s *scene) {
 				s.discover()

@@ -13,9 +13,8 @@ const maxPortRecords = 1 << 18
 
 // portRecord is the history of one port, from its PortInfo.
 type portRecord struct {
-	// read is the latest response, and asked the request that it answers.
-	read  moment
-	asked uint32
+	// read is the latest response.
+	read moment
 	// up is the latest response with the link up, when peer was at the other end.
 	up   moment
 	peer analyze.PortID
@@ -46,7 +45,7 @@ type portRecord struct {
 
 // command is a Set(PortInfo) that takes a link down.
 type command struct {
-	frame    uint32
+	moment
 	by       analyze.NodeID
 	disables bool
 }
@@ -151,7 +150,7 @@ func (l *portLog) commanded(f *dissect.Frame, at moment) {
 		return
 	}
 	port, _ := l.portMeant(f.Facts.Destination.Node, f.Modifier(), l.info.LocalPortNum)
-	c := &command{frame: at.frame, by: f.Facts.Source.Node, disables: physical == layers.PhysicalStateDisabled}
+	c := &command{moment: at, by: f.Facts.Source.Node, disables: physical == layers.PhysicalStateDisabled}
 	for _, end := range [...]analyze.PortID{port, l.fabric.Peer(port)} {
 		if r := l.at(end); r != nil {
 			r.command = c
@@ -165,15 +164,15 @@ func (l *portLog) read(t *analyze.Transaction, response *dissect.Frame) (portRea
 	_ = info.DecodeFromBytes(response.MAD[smpDataAt:], nil)
 	port, isEndPort := l.portMeant(t.Responder.Node, t.Modifier(), info.LocalPortNum)
 	r := l.at(port)
-	// Responses can overtake each other.
-	if r == nil || t.LastFrame < r.asked {
+	// Two requests that were in flight together may have been served in either order.
+	if r == nil || t.LastFrame < r.read.frame && r.state != 0 && r.state != analyze.PortState(info.PortState) {
 		return portReading{}, false
 	}
 	reading := portReading{port: port, isEndPort: isEndPort, info: info, record: r, before: r.read, oldSMLID: r.smLID}
 	if port.Port != 0 && info.PortState != 0 {
 		l.follow(port, r, t)
 	}
-	r.read, r.asked, r.origin = answered(t), t.LastFrame, t.Origin
+	r.read, r.origin = answered(t), t.Origin
 	if isEndPort {
 		r.readAddresses(t, info)
 	}
@@ -229,9 +228,9 @@ func (l *portLog) follow(port analyze.PortID, r *portRecord, t *analyze.Transact
 			o.active = at
 		}
 	}
-	if r.command != nil && state == analyze.Active && r.command.frame < t.FirstFrame && l.info.PortPhysicalState != layers.PhysicalStateDisabled &&
-		t.Method() == layers.MethodGet {
-		r.command = nil // it was lost or has run its course
+	if c := r.command; c != nil && state >= analyze.Armed && c.frame < t.FirstFrame &&
+		(t.Method() == layers.MethodSet || t.Start-c.time > settleTime) {
+		r.command = nil // it was lost, or has run its course
 	}
 }
 

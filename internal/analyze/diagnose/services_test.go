@@ -245,7 +245,7 @@ func TestRMPPError(t *testing.T) {
 			must: words("rmpp-error lid1"), says: words("total time too long"),
 		},
 		{
-			name: "broken off", play: table(func(s *scene, _ []mad) { s.Wait(time.Minute) }),
+			name: "broken off", play: table(func(s *scene, _ []mad) { s.Wait(10 * time.Second) }),
 			must: words("rmpp-error lid9 lid1"), says: words("1 segment arrived out of 3"),
 		},
 	})
