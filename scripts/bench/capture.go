@@ -98,7 +98,7 @@ func (b *bench) measureTap() error {
 
 func (b *bench) measureWriting() error {
 	fmt.Print("From a live source to a rotating file. The target is a million MADs a second, with no drop and no allocation.\n\n")
-	return b.printFromTest(regexp.MustCompile(`(?m)^BenchmarkSourceToFile/(.*)`),
+	return b.printFromTest(regexp.MustCompile(`(?m)^BenchmarkSourceToFile/(\S+?)(?:-\d+)?\s+\d+(\s.*)`),
 		"./internal/recorder", "-run=^$", "-bench=SourceToFile", "-benchtime=3000000x")
 }
 
