@@ -104,7 +104,9 @@ func (g *guest) qemuArgs(initramfs string) []string {
 		"-initrd", initramfs,
 		// Bounce buffers expose whoever reads a MAD while the device still owns it.
 		"-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off cryptomgr.notests " +
-			"no_timer_check tsc=reliable swiotlb=force",
+			"no_timer_check tsc=reliable swiotlb=force " +
+			// A deadlock then ends the guest early, with stack traces on its console.
+			"sysctl.kernel.hung_task_timeout_secs=60 sysctl.kernel.hung_task_panic=1",
 		"-virtfs", share("usr", "/usr", ",readonly=on"),
 		"-virtfs", share("tools", toolcache.Root(), ",readonly=on"),
 		"-virtfs", share("shared", g.dir, ""),
@@ -141,7 +143,7 @@ func (g *guest) consolePath() string { return filepath.Join(g.dir, "console.log"
 
 func (g *guest) consoleTail() []byte {
 	console, _ := os.ReadFile(g.consolePath())
-	return console[max(0, len(console)-5000):]
+	return console[max(0, len(console)-12000):]
 }
 
 func copyFile(to, from string) error {

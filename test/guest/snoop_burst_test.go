@@ -1,0 +1,159 @@
+//go:build linux
+
+package guest_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/pcapng"
+	"github.com/madcap-ib/madcap/test/guest/vm"
+)
+
+func init() {
+	vm.Register(vm.Scenario{Name: "BurstWithoutLoss", Run: testBurstWithoutLoss, On: func(m vm.Machine) bool { return m.Newest && m.BTF }})
+	vm.Register(vm.Scenario{Name: "BurstIntoTinyRing", Run: testBurstIntoTinyRing, On: onEachKernelOnce})
+	vm.Register(vm.Scenario{Name: "BurstRate", Run: measureRequestRate, On: func(m vm.Machine) bool {
+		return m.Newest && os.Getenv("MADCAP_BENCH") != ""
+	}})
+}
+
+// burst sends MADs from fake0 to fake1 as fast as the kernel takes them.
+func burst(t *testing.T, count int) {
+	t.Helper()
+	sender := openUmad(t, "fake0", umadRegistration{Class: classVendor, ClassVersion: 1}).toLID(2)
+	mad := newMAD(classVendor, 1, methodSend, 0x10, madSize)
+	for sent := 0; sent < count; {
+		// The kernel refuses an ID that is still in use.
+		binary.BigEndian.PutUint32(mad[12:], lastTID.Add(1))
+		switch err := sender.trySend(mad); {
+		case err == nil:
+			sent++
+		case errors.Is(err, unix.ENOMEM): // the bounce buffers are full
+			runtime.Gosched()
+		default:
+			t.Fatal(err)
+		}
+	}
+	// The peer may lack a buffer for this too, so it is repeated until it gets through.
+	closing := openUmad(t, "fake0", umadRegistration{Class: classPerf, ClassVersion: 1}).toLID(2).waiting(time.Second, 100)
+	closing.send(newMAD(classPerf, 1, methodGet, attrPortCounters, madSize))
+	if _, errno := closing.receive(); errno != 0 {
+		t.Fatalf("the request after the burst failed: %v", errno)
+	}
+}
+
+// tally is what a file says about each of the two adapters.
+type tally struct {
+	captured, dropped [2]uint64
+}
+
+func (s *snooper) finishAndCount() (counts tally) {
+	s.t.Helper()
+	if err := s.Stop(syscall.SIGTERM); err != nil {
+		s.t.Fatalf("madcap: %v\n%s", err, s.Output())
+	}
+	reader := scanCapture(s.t, s.path, func(frame *dissect.Frame, _ *pcapng.Reader) {
+		if frame.Interface < len(counts.captured) { // the rest are for events
+			counts.captured[frame.Interface]++
+		}
+	})
+	for i := range counts.dropped {
+		statistics, _ := reader.Statistics(i)
+		counts.dropped[i] = statistics.Dropped
+	}
+	return counts
+}
+
+func testBurstWithoutLoss(t *testing.T) {
+	const count = 100_000
+	pair := vm.FakeIB(t, true)
+	madcap := startSnooper(t)
+	start := time.Now()
+	burst(t, count)
+	took := time.Since(start)
+	got := madcap.finishAndCount()
+	sent, delivered := pair.Counts()
+	captured, dropped := got.captured[0]+got.captured[1], got.dropped[0]+got.dropped[1]
+	if sent < count || captured != uint64(sent+delivered) || dropped != 0 {
+		t.Errorf("%d sent and %d delivered, but %d captured and %d dropped", sent, delivered, captured, dropped)
+	}
+	t.Logf("figure: burst of %d sends and %d receives in %.1f s: %d captured, %d dropped", sent, delivered, took.Seconds(), captured, dropped)
+}
+
+// testBurstIntoTinyRing stops the reader for a while, so that loss is certain.
+func testBurstIntoTinyRing(t *testing.T) {
+	pair := vm.FakeIB(t, true)
+	madcap := startSnooper(t, "--ring-size", "4K")
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGCONT, syscall.SIGSTOP} {
+		if err := syscall.Kill(madcap.Pid(), signal); err != nil {
+			t.Fatal(err)
+		}
+		burst(t, 1000)
+	}
+	if err := syscall.Kill(madcap.Pid(), syscall.SIGCONT); err != nil {
+		t.Fatal(err)
+	}
+	got := madcap.finishAndCount()
+
+	var want [2]uint64
+	for _, w := range pair.Wire() {
+		if want[w.From]++; w.Fate == vm.Delivered {
+			want[1-w.From]++
+		}
+	}
+	for i := range want {
+		if got.dropped[i] == 0 || got.captured[i]+got.dropped[i] != want[i] {
+			t.Errorf("fake%d: %d captured and %d dropped, want %d in all", i, got.captured[i], got.dropped[i], want[i])
+		}
+	}
+	captured, dropped := got.captured[0]+got.captured[1], got.dropped[0]+got.dropped[1]
+	madcap.WaitForOutput(fmt.Sprintf("%d captured, 0 filtered, %d dropped", captured, dropped))
+	t.Logf("figure: 4 KiB ring, %v: %d captured + %d dropped of %d", vm.Current(), captured, dropped, want[0]+want[1])
+}
+
+// measureRequestRate compares rates with and without madcap. Each request is four
+// MADs to the agent, as both ends are on this host. The rounds alternate, since
+// an emulator's speed drifts.
+func measureRequestRate(t *testing.T) {
+	const rounds, requests = 7, 5000
+	vm.FakeIB(t, true)
+	sender := openUmad(t, "fake0", umadRegistration{Class: classPerf, ClassVersion: 1}).toLID(2)
+	rate := func() float64 {
+		start := time.Now()
+		for range requests {
+			sender.ask(newMAD(classPerf, 1, methodGet, attrPortCounters, madSize))
+		}
+		return requests / time.Since(start).Seconds()
+	}
+	rateWith := func(args ...string) float64 {
+		madcap := startSnooper(t, args...)
+		defer os.Remove(madcap.path)
+		rate() // lets the emulator translate the new code
+		result := rate()
+		if got := madcap.finishAndCount(); got.dropped != [2]uint64{} {
+			t.Errorf("madcap dropped %d", got.dropped)
+		}
+		return result
+	}
+	var without, with []float64
+	for range rounds {
+		rate()
+		without, with = append(without, rate()), append(with, rateWith())
+	}
+	slices.Sort(without)
+	slices.Sort(with)
+	base, loaded := without[rounds/2], with[rounds/2]
+	t.Logf("figure: requests a second, %v, emulated CPUs: %d; %.0f alone, %.0f with madcap -w (%+.0f%%)",
+		vm.Current(), runtime.NumCPU(), base, loaded, 100*(loaded/base-1))
+}
