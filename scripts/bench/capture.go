@@ -54,7 +54,7 @@ func (b *bench) withFabric(path string, use func(*simfabric.Fabric, *simfabric.S
 // record captures a bring-up, heavy sweeps and two tools that visit every node.
 func (b *bench) record(path string) error {
 	return b.withFabric(path, func(fabric *simfabric.Fabric, sm *simfabric.SM) error {
-		for range recordedSweeps - 1 {
+		for range recordedSweeps {
 			if err := sm.Sweep(); err != nil {
 				return err
 			}
