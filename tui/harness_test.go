@@ -87,7 +87,9 @@ func (s *session) Colors() int { return s.colors }
 
 // Show keeps a copy of each finished drawing, so that tests never see half of one.
 func (s *session) Show() {
-	s.SimulationScreen.Show()
+	if _, timed := s.t.(*testing.B); timed {
+		s.SimulationScreen.Show() // stands for the cost of writing to a terminal
+	}
 	width, height := s.Size()
 	rows, styles := make([]string, height), make([][]tcell.Style, height)
 	for y := range height {
@@ -129,7 +131,18 @@ func (s *session) write(text string) *session {
 	return s
 }
 
-func (s *session) filter(text string) *session { return s.keys("/ Ctrl-U").write(text).keys("Enter") }
+// paste sends text as terminals do, which takes one drawing for all of it.
+func (s *session) paste(text string) *session {
+	s.post(tcell.NewEventPaste(true))
+	s.write(text).post(tcell.NewEventPaste(false))
+	return s
+}
+
+func (s *session) post(event tcell.Event) {
+	s.PostEventWait(event) //nolint:staticcheck // PostEvent would drop events when the queue is full
+}
+
+func (s *session) filter(text string) *session { return s.keys("/ Ctrl-U").paste(text).keys("Enter") }
 
 // until waits for a drawing of which done is true, and returns it.
 func (s *session) until(what string, done func(text string) bool) string {
@@ -207,7 +220,7 @@ func (s *session) mouse(button tcell.ButtonMask, pattern string) *session {
 
 func (s *session) resize(width, height int) {
 	s.SetSize(width, height)
-	s.PostEventWait(tcell.NewEventResize(width, height)) //nolint:staticcheck // the simulation sends no event by itself
+	s.post(tcell.NewEventResize(width, height))
 }
 
 // result waits for Run to return.

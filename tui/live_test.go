@@ -104,7 +104,7 @@ func TestQuittingOffersToSaveToTheLastPacket(t *testing.T) {
 	s.keys("Esc").shows("LIVE", "q quit")
 
 	path := filepath.Join(t.TempDir(), "kept.pcapng")
-	s.keys("q y").write(path).keys("Enter")
+	s.keys("q y").paste(path).keys("Enter")
 	<-stop
 	source.send(5)
 	if err := errors.Join(source.pipe.Close(), s.result()); err != nil {
@@ -117,7 +117,7 @@ func TestQuittingAsksNothingOnceAllIsSaved(t *testing.T) {
 	s, source := watch(t, Options{Live: &Stream{}})
 	source.send(20)
 	s.shows(" 20 MADs")
-	s.keys("w").write(filepath.Join(t.TempDir(), "kept")).keys("Enter").shows("Saved 20 packets")
+	s.keys("w").paste(filepath.Join(t.TempDir(), "kept")).keys("Enter").shows("Saved 20 packets")
 	if s.keys("q"); s.result() != nil {
 		t.Error(s.err)
 	}

@@ -23,7 +23,7 @@ func (s *session) goTo(frame string) *session {
 	return s
 }
 
-func (s *session) search(text string) *session { return s.keys("s").write(text).keys("Enter") }
+func (s *session) search(text string) *session { return s.keys("s").paste(text).keys("Enter") }
 
 func (s *session) copied(key string) string {
 	s.t.Helper()
@@ -137,13 +137,7 @@ func TestFilterBarCompletesChecksAndRemembers(t *testing.T) {
 
 func TestPastedTextNeverActsAsKeys(t *testing.T) {
 	s := openSample(t, "cm-reject.pcap")
-	paste := func(keys string) {
-		s.PostEventWait(tcell.NewEventPaste(true))             //nolint:staticcheck // the simulation has no other way
-		s.keys(keys).PostEventWait(tcell.NewEventPaste(false)) //nolint:staticcheck // likewise
-	}
-	paste("q")
-	s.keys("/")
-	paste("cm.rej Enter &&error Enter")
+	s.paste("q").keys("/").paste("cm.rej\r&&error\r")
 	s.keys("Enter").shows(`Filter  cm\.rej &&error$`, "1 packet shown")
 }
 
@@ -155,13 +149,13 @@ func TestMarksAndSaving(t *testing.T) {
 	s.filter("cm.req || cm.rtu || cm.dreq").shows("3 packets shown")
 	for key, want := range map[string][]string{"m": {"2 MADs", "REP.*\n.*DREP"}, "f": {"3 MADs", "REQ.*\n.*RTU"}, "a": {"5 MADs"}} {
 		path := filepath.Join(dir, key)
-		s.keys("w " + key).write(path).keys("Enter").shows("Saved .* to " + path)
+		s.keys("w " + key).paste(path).keys("Enter").shows("Saved .* to " + path)
 		newSession(t, 120, 40).start(Options{Files: []string{path}}).shows(want...)
 	}
 
-	s.keys("w a").write(input).keys("Enter").shows("will not be overwritten")
+	s.keys("w a").paste(input).keys("Enter").shows("will not be overwritten")
 	before, _ := os.ReadFile(filepath.Join(dir, "a"))
-	s.keys("Esc w m").write(dir + "/").keys("Tab Enter").shows(`/a exists`)
+	s.keys("Esc w m").paste(dir + "/").keys("Tab Enter").shows(`/a exists`)
 	s.keys("n").shows("Save as")
 	if after, _ := os.ReadFile(filepath.Join(dir, "a")); string(after) != string(before) {
 		t.Error("the file was replaced without consent")

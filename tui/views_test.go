@@ -144,7 +144,7 @@ func TestAnyKeysAtAnySizeLeaveItWorking(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, path := range []string{empty, testenv.Sample(t, "malformed.pcap"), testenv.Sample(t, "rmpp.pcap"), testenv.Sample(t, "unsupported.pcap.gz")} {
 		s := newSession(t, 80, 24).open(Options{Files: []string{path}})
-		for range *rounds {
+		for round := 0; round < *rounds && (round < 2 || !testing.Short()); round++ {
 			width, height := 1+random.IntN(140), 1+random.IntN(30)
 			s.resize(width, height)
 			for range 16 {
