@@ -8,33 +8,38 @@ import (
 	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
-var scenarios = []struct {
-	name   string
+// scenario is one kind of fault.
+type scenario struct {
+	name string
+	// seed is the one that an ordinary test run uses.
+	seed   uint64
 	inject func(*lab)
-}{
-	{"healthy", healthy},
-	{"flap", func(l *lab) { l.bringUp(); flap(l, l.anyLink()) }},
-	{"down", down},
-	{"lost-switch", lostSwitch},
-	{"lossy-trunk", func(l *lab) { lossy(l, l.trunk()) }},
-	{"lossy-host", func(l *lab) { lossy(l, l.linkOf(l.host())) }},
-	{"lost-responses", lostResponses},
-	{"two-lossy", func(l *lab) { lossy(l, l.anyLink(), l.anyLink()) }},
-	{"lossy-and-flap", lossyAndFlap},
-	{"silent-host", silentHost},
-	{"ignored-attribute", ignoredAttribute},
-	{"never-active", neverActive},
-	{"counters", counters},
-	{"handover", handover},
-	{"failover", failover},
-	{"conflict", conflict},
-	{"sm-cut-off", smCutOff},
-	{"only-sm-cut-off", onlySMCutOff},
-	{"duplicate-guid", duplicateGUID},
-	{"duplicate-lid", duplicateLID},
-	{"moved-cable", movedCable},
-	{"sa-storm", saStorm},
-	{"no-sm", noSM},
+}
+
+var scenarios = []scenario{
+	{"healthy", 1, healthy},
+	{"flap", 2, func(l *lab) { l.bringUp(); flap(l, l.anyLink()) }},
+	{"down", 2, down},
+	{"lost-switch", 2, lostSwitch},
+	{"lossy-trunk", 1, func(l *lab) { lossy(l, l.trunk()) }},
+	{"lossy-host", 2, func(l *lab) { lossy(l, l.linkOf(l.host())) }},
+	{"lost-responses", 2, lostResponses},
+	{"two-lossy", 1, func(l *lab) { lossy(l, l.anyLink(), l.anyLink()) }},
+	{"lossy-and-flap", 1, lossyAndFlap},
+	{"silent-host", 2, silentHost},
+	{"ignored-attribute", 1, ignoredAttribute},
+	{"never-active", 1, neverActive},
+	{"counters", 2, counters},
+	{"handover", 1, handover},
+	{"failover", 1, failover},
+	{"conflict", 2, conflict},
+	{"sm-cut-off", 1, smCutOff},
+	{"only-sm-cut-off", 1, onlySMCutOff},
+	{"duplicate-guid", 2, duplicateGUID},
+	{"duplicate-lid", 1, duplicateLID},
+	{"moved-cable", 2, movedCable},
+	{"sa-storm", 1, saStorm},
+	{"no-sm", 2, noSM},
 }
 
 func healthy(l *lab) {
@@ -246,6 +251,7 @@ func smCutOff(l *lab) {
 	link := l.linkOf(l.master)
 	l.check(l.Unlink(link.B))
 	l.awaitTakeover(host, standby)
+	l.run("iblinkinfo")
 	l.expect("link-down %s", bothEnds(link))
 	l.offMaster = true
 }

@@ -1,11 +1,14 @@
 package fabric_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/analyze/analyzetest"
@@ -20,26 +23,33 @@ import (
 // MADCAP_SEEDS=10-50 tries other seeds. MADCAP_KEEP names a folder for the
 // captures of the runs that fail.
 func TestFaults(t *testing.T) {
-	first, last := uint64(1), uint64(2)
+	var first, last uint64
 	if seeds := os.Getenv("MADCAP_SEEDS"); seeds != "" {
-		if _, err := fmt.Sscanf(seeds, "%d-%d", &first, &last); err != nil {
-			t.Fatalf("MADCAP_SEEDS must look like 10-50: %v", err)
+		if _, err := fmt.Sscanf(seeds, "%d-%d", &first, &last); err != nil || first == 0 {
+			t.Fatal("MADCAP_SEEDS must look like 10-50")
 		}
-	} else if testing.Short() {
-		last = first
 	}
+	// A run mostly waits, so more of them than there are processors can go at once.
+	var runs errgroup.Group
+	runs.SetLimit(4)
 	for seed := first; seed <= last; seed++ {
-		for _, scenario := range scenarios {
-			t.Run(fmt.Sprintf("%s/%d", scenario.name, seed), func(t *testing.T) {
-				t.Parallel()
-				l := newLab(t, seed)
-				defer l.keepIfFailed()
-				scenario.inject(l)
-				l.stop()
-				l.checkViews()
+		for _, s := range scenarios {
+			s.seed = cmp.Or(seed, s.seed)
+			runs.Go(func() error {
+				t.Run(fmt.Sprintf("%s/%d", s.name, s.seed), s.run)
+				return nil
 			})
 		}
 	}
+	_ = runs.Wait()
+}
+
+func (s scenario) run(t *testing.T) {
+	l := newLab(t, s.seed)
+	defer l.keepIfFailed()
+	s.inject(l)
+	l.stop()
+	l.checkViews()
 }
 
 // checkViews diagnoses the capture as it is, and as poorer sources would have made it.

@@ -114,3 +114,23 @@ func TestAskingInMidCapture(t *testing.T) {
 		})
 	}
 }
+
+// The benchmark capture has 1,932 nodes and no fault.
+func TestLargeHealthyFabric(t *testing.T) {
+	analyzer := analyze.New(analyze.Options{})
+	diagnoser := diagnose.Attach(analyzer)
+	check := func() {
+		for _, f := range diagnoser.Findings() {
+			if f.Severity > diagnose.Info {
+				t.Fatalf("after %v: %s: %s", analyzer.Now(), f.ID, f.Summary)
+			}
+		}
+	}
+	analyzetest.ReplayFile(t, testenv.Corpus(t, "large", "sweeps.pcap.gz"), func(f *dissect.Frame) {
+		if analyzer.Observe(f); f.Number%20000 == 0 {
+			check()
+		}
+	})
+	analyzer.Finish()
+	check()
+}

@@ -58,6 +58,10 @@ func reportSilentPlace(q *inquiry, v *verdict) {
 		Frames:   evidence.frames, Filter: among("mad.transaction", evidence.frames),
 	})
 	f.note("The silent nodes are %s, from %s to %s.", q.names(targets), clock(evidence.from), clock(evidence.to))
+	if v.lastPass > evidence.to {
+		f.Severity = Warning
+		f.note("Requests got through again later.")
+	}
 	f.note(timeoutSigns)
 	q.cover(f, near, far)
 	claim(q.lossesOn[v.link], anyLoss)

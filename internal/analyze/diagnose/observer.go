@@ -33,6 +33,9 @@ func (d observer) Frame(f *dissect.Frame) {
 		return
 	}
 	class, method := f.Class(), f.Method()
+	if f.Facts.Retry == 1 && !method.IsResponse() && (class == layers.ClassSMP || class == layers.ClassPM) {
+		d.traffic.repeated(f)
+	}
 	switch {
 	case method.IsResponse():
 		if f.Facts.Retry > 0 && f.Facts.Transaction != 0 && !class.HasRMPP() {

@@ -100,15 +100,18 @@ func (q *inquiry) explainOutages(f *Finding, histories ...*linkHistory) {
 	f.noteFailures(failed)
 }
 
-// mayHaveCrossed reports whether a request whose way is unknown was probably
-// lost to an outage: it was sent before the SM could route around it, or there
-// is no way around it.
+// mayHaveCrossed reports whether a request routed by LID was probably lost to an
+// outage, whatever is known of its way: it was sent while the SM was still
+// changing the routes, or there is no way around the link.
 func (q *inquiry) mayHaveCrossed(l *loss, h *linkHistory) bool {
-	if l.route.directed || l.route.end != analyze.RouteUnknown || q.fabric.NodeGUID(l.target) == 0 {
+	if l.route.directed || q.fabric.NodeGUID(l.target) == 0 {
 		return false
 	}
-	return slices.ContainsFunc(h.outages, func(o *outage) bool { return l.from <= o.seen.time+settleTime }) ||
-		h.down && !q.reachable(l.source)[l.target]
+	rerouting := slices.ContainsFunc(h.outages, func(o *outage) bool {
+		return l.overlaps(period{o.seen.time - aftermath, o.seen.time + settleTime}) ||
+			o.active.happened() && l.overlaps(period{o.back.time, o.active.time + settleTime})
+	})
+	return rerouting || h.down && l.route.end == analyze.RouteUnknown && !q.reachable(l.source)[l.target]
 }
 
 // reachable returns the nodes that links which are up lead to.

@@ -30,6 +30,7 @@ func reportFailovers(q *inquiry) {
 		}
 		q.explainFailure(f, s)
 		changeEvidence(f, changes)
+		q.claimLastRequests(s.from, period{s.old.claimed.time, s.at.time})
 		q.claimManagement(f, s.from, period{s.old.claimed.time, q.now()})
 	}
 }

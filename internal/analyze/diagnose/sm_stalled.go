@@ -137,6 +137,7 @@ func reportIdleStandby(q *inquiry, master *manager, polls []*loss) {
 		Frames:   evidence.frames, Filter: smInfoFilter,
 	})
 	f.note("%s went unanswered, and then it sent no more for %s.", counted(len(polls), "SMInfo poll"), duration(q.now()-evidence.to))
+	q.claimLastRequests(master, period{master.polled.time, evidence.to})
 	q.claimManagement(f, master, period{evidence.from, q.now()})
 	q.upheavals = append(q.upheavals, upheaval{f, period{evidence.from, q.now()}})
 }

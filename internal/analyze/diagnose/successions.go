@@ -139,6 +139,11 @@ func changeEvidence(f *Finding, changes []*succession) {
 	f.Filter = smInfoFilter + " || " + among("frame.number", f.Frames)
 }
 
+// claimLastRequests marks as explained what a master was asking when it stopped.
+func (q *inquiry) claimLastRequests(m *manager, during period) {
+	claim(q.losses, func(l *loss) bool { return l.source == q.managers.nodeOf(m) && l.route.directed && l.overlaps(during) })
+}
+
 // claimManagement makes f the explanation of the SM and SA requests that a
 // manager left unanswered in a period.
 func (q *inquiry) claimManagement(f *Finding, m *manager, during period) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
 )
 
@@ -83,6 +84,18 @@ type traffic struct {
 	losses int
 	routes map[uint64]*route
 	back   []analyze.Hop
+	// waysBack holds, by first frame, the way back of requests that were repeated.
+	// By the time that such a one closes, the tables may have changed.
+	waysBack map[uint32][]analyze.Hop
+}
+
+// repeated notes a further attempt of a request that is routed by LID.
+func (l *traffic) repeated(f *dissect.Frame) {
+	if l.waysBack == nil || len(l.waysBack) >= maxEntries {
+		l.waysBack = map[uint32][]analyze.Hop{}
+	}
+	from, to := f.LIDs()
+	l.waysBack[f.Facts.Transaction], _ = l.fabric.Trace(nil, to, from)
 }
 
 func (l *traffic) closed(t *analyze.Transaction, k kind) {
@@ -158,7 +171,11 @@ func (l *traffic) routeOf(t *analyze.Transaction) *route {
 	l.back = l.back[:0]
 	if !directed {
 		lid = t.ResponderLID
-		if t.Route == analyze.RouteComplete {
+		switch back, known := l.waysBack[t.Number]; {
+		case t.Route != analyze.RouteComplete:
+		case known:
+			l.back = append(l.back, back...)
+		default:
 			l.back, _ = l.fabric.Trace(l.back, t.ResponderLID, t.RequesterLID)
 		}
 	}
