@@ -25,7 +25,7 @@ build: ## Build bin/madcap and bin/madview
 demo: build ## Capture a simulated fabric live, flap a link and diagnose it
 	@go build -o bin/.demo ./scripts/demo && bin/.demo
 
-test-tools: $(NFPM)
+test-tools: $(TOOLS)/bin/nfpm
 	scripts/fetch-tools all
 
 test: test-tools ## Fetch the test tools and run every test
@@ -49,7 +49,7 @@ bench: build ## Measure speed and memory against tshark, and the cost of capturi
 	-scripts/fetch-tools guest
 	go run ./scripts/bench $(BENCHFLAGS)
 
-dist: $(NFPM) ## Build archives and packages for every platform into dist/
+dist: $(TOOLS)/bin/nfpm ## Build archives and packages for every platform into dist/
 	umask 022 && go run ./scripts/dist $(VERSION) $(PLATFORMS)
 
 clean: ## Remove what was built
@@ -63,4 +63,6 @@ $(GOLANGCI_LINT):
 
 $(NFPM):
 	GOBIN=$(@D) go install -ldflags=-w github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-	mkdir -p $(TOOLS)/bin && ln -sf $@ $(TOOLS)/bin/
+
+$(TOOLS)/bin/nfpm: $(NFPM)
+	mkdir -p $(@D) && ln -sf $< $@

@@ -133,7 +133,7 @@ func (h Host) checkPrivileges() Check {
 	case h.hasCapability(capSysAdmin):
 		return Check{name, OK, "CAP_SYS_ADMIN", ""}
 	case h.hasCapability(capBPF) && h.hasCapability(capPerfmon):
-		return Check{name, Warning, "CAP_BPF and CAP_PERFMON do not allow the hooks for time-outs, local SMPs and invalid MADs", "run with sudo, or add CAP_SYS_ADMIN"}
+		return Check{name, Warning, "CAP_BPF and CAP_PERFMON work only where ib_core has BTF, and miss time-outs, local SMPs, invalid MADs and destination LIDs", "run with sudo, or add CAP_SYS_ADMIN"}
 	}
 	return Check{name, Failure, "this process may not load eBPF programs", "run with sudo; in a container, make it privileged or capture on the host"}
 }
