@@ -11,6 +11,9 @@ import (
 // Batch holds copies of frames, with the names that their nodes had at the time,
 // so that another goroutine can present them while the scan goes on.
 type Batch struct {
+	// WithoutGUIDs saves looking up the nodes' GUIDs, which lines do not show.
+	WithoutGUIDs bool
+
 	copies []frameCopy
 	// bytes has each frame's data and reassembled transfer in turn, and comments
 	// points into it too.
@@ -53,7 +56,9 @@ func (b *Batch) Add(f *Frame) {
 	c.link, c.direction, c.facts = f.link, f.Direction, f.Facts
 	c.data, c.reassembled = b.keep(f.Data), b.keep(f.Reassembled)
 	c.names[source], c.names[destination] = f.nodeName(source), f.nodeName(destination)
-	c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
+	if c.guids = [2]uint64{}; !b.WithoutGUIDs {
+		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
+	}
 	for _, comment := range f.Comments {
 		b.comments = append(b.comments, b.keep(comment))
 	}

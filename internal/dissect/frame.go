@@ -85,10 +85,11 @@ func (f *Frame) LIDs() (source, destination uint16) {
 
 // QPs returns the source and destination queue pairs of a MAD.
 func (f *Frame) QPs() (source, destination uint32) {
-	const low24 = 1<<24 - 1
-	return binary.BigEndian.Uint32(f.Data[f.Offsets.DETH+4:]) & low24,
-		binary.BigEndian.Uint32(f.Data[f.Offsets.BTH+4:]) & low24
+	return queuePair(f.Data[f.Offsets.DETH+4:]), queuePair(f.Data[f.Offsets.BTH+4:])
 }
+
+// queuePair reads the low 24 bits of a word.
+func queuePair(word []byte) uint32 { return binary.BigEndian.Uint32(word) & (1<<24 - 1) }
 
 // GIDs returns the global addresses from the GRH or the IP header. An IPv4
 // address comes back in the mapped form that RoCE uses as its GID.

@@ -179,7 +179,8 @@ func (f *Frame) locateTransport(data []byte, at, end int) {
 		return
 	}
 	f.Offsets.DETH = at + bthSize
-	if source, destination := f.QPs(); source > lastManagementQP && destination > lastManagementQP {
+	headers := (*[bthSize + dethSize]byte)(data[at:])
+	if queuePair(headers[4:]) > lastManagementQP && queuePair(headers[bthSize+4:]) > lastManagementQP {
 		return
 	}
 	if end <= start || end > len(data) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
 )
 
@@ -62,12 +63,24 @@ func (f *Frame) hideUndecoded(hidden []Range) []Range {
 	if f.IsOmniPath() && mayHoldKeys {
 		hidden = append(hidden, f.madRegion().slice(nil, 32, MADSize).extent())
 	}
+	if attribute != nil && len(attribute.Layouts) == 0 && holdsKeysSomewhere(attribute) {
+		offset, size := field.ClassOf(f.Class()).Data(attribute)
+		if data := f.madRegion().slice(nil, offset, size); !isZero(data.data) {
+			hidden = append(hidden, data.extent())
+		}
+	}
 	// A CRC over otherwise known bytes tells 32 bits of the key, and an overlong
 	// MAD has more records.
 	if trailer := f.trailer(); len(trailer.data) > 0 && (len(hidden) > 0 || mayHoldKeys && len(trailer.data) > longestTrailer) {
 		hidden = append(hidden, trailer.extent())
 	}
 	return hidden
+}
+
+// holdsKeysSomewhere knows the attributes that have a key but no public layout:
+// BKeyInfo, and the notices that report a wrong B_Key or CC_Key.
+func holdsKeysSomewhere(a *field.Attribute) bool {
+	return a.Name == "BKeyInfo" || a.Name == "Notice" && (a.Class == layers.ClassBM || a.Class == layers.ClassCC)
 }
 
 func holdsKeys(layout *field.Layout) bool {

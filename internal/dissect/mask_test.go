@@ -54,6 +54,8 @@ func keyedMADs() map[string]analyzetest.MAD {
 		"SA":               analyzetest.Get(layers.ClassSA, layers.AttrPathRecord, 7).With(36, key...),
 		"CC":               analyzetest.Get(layers.ClassCC, 0x11, 7).With(24, key...),
 		"BM":               analyzetest.Get(layers.ClassBM, 0x11, 7).With(24, key...),
+		"BKeyInfo":         response(layers.ClassBM, 0x10).With(data, key...),
+		"CC notice":        response(layers.ClassCC, 2).With(data+20, key...),
 		"Mellanox":         analyzetest.Get(layers.ClassMellanox, 0x17, 7).With(24, key...),
 		"PortInfo":         response(layers.ClassSMP, layers.AttrPortInfo).With(data, key...),
 		"SMInfo":           response(layers.ClassSMP, layers.AttrSMInfo).With(data+8, key...),

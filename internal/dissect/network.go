@@ -1,6 +1,10 @@
 package dissect
 
-import "github.com/madcap-ib/madcap/internal/field"
+import (
+	"slices"
+
+	"github.com/madcap-ib/madcap/internal/field"
+)
 
 // The layouts of the headers that carry RoCE, with Wireshark's field names.
 // Their gopacket layers are gopacket's own, so decode/layers does not declare them.
@@ -54,7 +58,7 @@ var allLayouts = appendLayouts(field.Layouts(), ethernetLayout, vlanLayout, ipv4
 
 // appendLayouts completes layouts whose fields lie back to back.
 func appendLayouts(all []*field.Layout, more ...*field.Layout) []*field.Layout {
-	all = all[:len(all):len(all)]
+	all = slices.Clip(all)
 	for _, layout := range more {
 		layout.ID = len(all)
 		offset := 0

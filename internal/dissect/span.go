@@ -91,7 +91,7 @@ func (w *spanWalker) walk(r region, skipped int) {
 		return
 	}
 	for _, wire := range r.layout.Fields {
-		for i := 0; i < wire.Count; i++ {
+		for i := range wire.Count {
 			start := wire.Bit(i) - 8*skipped
 			first, last := max(start, 0), min(start+wire.Width, 8*len(r.data))
 			switch {

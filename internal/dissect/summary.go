@@ -1,7 +1,6 @@
 package dissect
 
 import (
-	"encoding/binary"
 	"sync"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -135,7 +134,7 @@ func (f *Frame) AppendMessage(dst []byte) []byte {
 func (f *Frame) appendOtherPacket(dst []byte) []byte {
 	if at := f.Offsets.BTH; at != Absent {
 		dst = layers.Opcode(f.Data[at]).AppendTo(dst)
-		dst = append(appendNumber(dst, " to QP ", uint64(binary.BigEndian.Uint32(f.Data[at+4:])&0xffffff)), ", "...)
+		dst = append(appendNumber(dst, " to QP ", uint64(queuePair(f.Data[at+4:]))), ", "...)
 	}
 	return append(appendCount(dst, max(f.Length, len(f.Data))-f.packetStart(), "byte"), ", not a MAD"...)
 }

@@ -205,8 +205,7 @@ func TestMistakes(t *testing.T) {
 		before, rest, _ := strings.Cut(marked, "«")
 		fault, after, _ := strings.Cut(rest, "»")
 		_, err := filter.Compile(before + fault + after)
-		var mistake *filter.Error
-		if !errors.As(err, &mistake) {
+		if mistake, ok := errors.AsType[*filter.Error](err); !ok {
 			t.Errorf("%s gives %v", marked, err)
 		} else if !strings.Contains(mistake.Message, want) || mistake.Start != len(before) || mistake.End != len(before+fault) {
 			t.Errorf("%s: want %q, got %v", marked, want, err)

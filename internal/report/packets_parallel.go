@@ -53,16 +53,18 @@ type job struct {
 func newParallelWriter(out io.Writer, format packetFormat, workers int) *parallelWriter {
 	// Batches are as large as leaves their output in the processor's cache.
 	const mostWorkers, linesBatch, fieldsBatch = 4, 256 << 10, 64 << 10
-	w := &parallelWriter{batchSize: fieldsBatch, filling: new(job), written: make(chan error, 1)}
-	if workers = min(workers, mostWorkers); !format.options.JSON && !format.lines.Unaligned {
+	w := &parallelWriter{batchSize: fieldsBatch, written: make(chan error, 1)}
+	onlyLines := !format.options.JSON && !format.lines.Unaligned
+	if workers = min(workers, mostWorkers); onlyLines {
 		// How a line is aligned depends on all those before it.
 		workers, w.batchSize = 1, linesBatch
 	}
-	jobs := 2*workers + 1
-	w.work, w.idle = make(chan *job, jobs), make(chan *job, jobs+1)
+	jobs := 2*workers + 2
+	w.work, w.idle = make(chan *job, jobs), make(chan *job, jobs)
 	for range jobs {
-		w.idle <- new(job)
+		w.idle <- &job{Batch: dissect.Batch{WithoutGUIDs: onlyLines}}
 	}
+	w.filling = <-w.idle
 	for range workers {
 		go w.serve(out, format)
 	}

@@ -17,10 +17,8 @@ const hexDigits = "0123456789abcdef"
 
 // UntilNUL returns the text in a fixed-size field that is padded with zeros.
 func UntilNUL(field []byte) []byte {
-	if end := bytes.IndexByte(field, 0); end >= 0 {
-		return field[:end]
-	}
-	return field
+	text, _, _ := bytes.Cut(field, []byte{0})
+	return text
 }
 
 // Terminal returns s as AppendTerminal would write it.
