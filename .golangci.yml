@@ -61,7 +61,7 @@ linters:
       rules:
         test-support:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{test,scripts,capture/snoop/internal/compile,internal/testenv,internal/simfabric,internal/*/*test,internal/*/*/*test}/**"]
+          files: ["$all", "!$test", "!${base-path}/{test,scripts,capture/snoop/internal/compile,internal/testenv,internal/simfabric,internal/*/*test,capture/internal/capturetest,internal/*/*/*test}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/testenv, desc: for tests and scripts only}
             - {pkg: github.com/madcap-ib/madcap/internal/simfabric, desc: for tests and scripts only}

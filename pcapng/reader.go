@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -178,7 +179,7 @@ func (r *Reader) explain(err error) error {
 func (r *Reader) Sections() []Section {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.sections[:len(r.sections):len(r.sections)]
+	return slices.Clip(r.sections)
 }
 
 // Interfaces returns the interfaces met so far, in all sections. The caller
@@ -186,7 +187,7 @@ func (r *Reader) Sections() []Section {
 func (r *Reader) Interfaces() []Interface {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.interfaces[:len(r.interfaces):len(r.interfaces)]
+	return slices.Clip(r.interfaces)
 }
 
 // Statistics returns the latest statistics block met for an interface.

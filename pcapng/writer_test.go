@@ -94,7 +94,7 @@ func TestWiresharkReadsWhatIsWritten(t *testing.T) {
 	must(t, os.WriteFile(path, file.Bytes(), 0o600))
 
 	arguments := []string{"-r", path, "-T", "fields"}
-	for _, name := range strings.Fields("time_epoch interface_name interface_description cap_len len packet_flags_direction drop_count comment") {
+	for name := range strings.FieldsSeq("time_epoch interface_name interface_description cap_len len packet_flags_direction drop_count comment") {
 		arguments = append(arguments, "-e", "frame."+name)
 	}
 	const want = "1700000000.123456789\teth7\tthe uplink\t21\t70\t0x00000002\t42\tone,second\n"

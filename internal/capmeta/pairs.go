@@ -9,6 +9,7 @@ package capmeta
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -112,10 +113,8 @@ func appendText(dst []byte, key, value string) []byte {
 
 // appendQuoted adds value as a Go string literal, quickly if it is plain.
 func appendQuoted(dst, value []byte) []byte {
-	for _, c := range value {
-		if needsEscape(c) {
-			return strconv.AppendQuote(dst, string(value))
-		}
+	if slices.ContainsFunc(value, needsEscape) {
+		return strconv.AppendQuote(dst, string(value))
 	}
 	return append(append(append(dst, '"'), value...), '"')
 }

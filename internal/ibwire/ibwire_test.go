@@ -60,7 +60,7 @@ func TestWiresharkReadsRebuiltHeaders(t *testing.T) {
 		t.Fatal(err)
 	}
 	arguments := []string{"-r", path, "-T", "fields", "-E", "separator=/s", "-e", "frame.time_epoch", "-e", "frame.len"}
-	for _, name := range strings.Fields(`lrh.vl lrh.sl lrh.slid lrh.dlid lrh.pktlen grh.tclass grh.flowlabel grh.paylen grh.hoplmt
+	for name := range strings.FieldsSeq(`lrh.vl lrh.sl lrh.slid lrh.dlid lrh.pktlen grh.tclass grh.flowlabel grh.paylen grh.hoplmt
 		grh.sgid grh.dgid bth.p_key bth.destqp deth.q_key deth.srcqp mad.attributeid`) {
 		arguments = append(arguments, "-e", "infiniband."+name)
 	}

@@ -30,7 +30,7 @@ func underSudo() bool { return invokingUser() != nil }
 // groups that a cluster keeps in LDAP. On failure the user just has none.
 func groupsOf(uid string) (groups []uint32) {
 	listed, _ := exec.Command("id", "-G", uid).Output()
-	for _, field := range strings.Fields(string(listed)) {
+	for field := range strings.FieldsSeq(string(listed)) {
 		if group, err := strconv.ParseUint(field, 10, 32); err == nil {
 			groups = append(groups, uint32(group))
 		}

@@ -3,7 +3,10 @@
 // reader that it tests.
 package rawfile
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Order is a byte order that builds the parts of a file.
 type Order struct{ binary.ByteOrder }
@@ -76,5 +79,5 @@ func (o Order) Packet(id uint32, ticks uint64, data []byte, length int, options 
 }
 
 func pad(data []byte) []byte {
-	return append(data[:len(data):len(data)], make([]byte, -len(data)&3)...)
+	return append(slices.Clip(data), make([]byte, -len(data)&3)...)
 }
