@@ -8,18 +8,19 @@ import (
 )
 
 // appendDetails appends what a summary says after the method and attribute:
-// what the modifier picks, then what matters in the payload.
+// what the modifier picks, any failure, then what matters in the payload.
 func (f *Frame) appendDetails(dst []byte) []byte {
 	var p payload
 	f.findPayload(&p)
 	if rmpp := f.rmpp(); rmpp != nil && rmpp.isControl() {
-		return appendRMPPControl(dst, rmpp)
+		return f.appendFailure(appendRMPPControl(dst, rmpp))
 	}
 	dst = f.appendSegment(f.appendSubject(dst, &p))
 	// The address column shows a route only until its end has a name.
 	if f.isDirected() && !f.isReturning() && len(f.route()) > 1 && f.nodeName(destination) != "" {
 		dst = appendRoute(append(dst, " via "...), f.route())
 	}
+	dst = f.appendFailure(dst)
 
 	start := len(dst)
 	if dst = f.appendPayload(append(dst, ": "...), &p); len(dst) == start+len(": ") {
@@ -29,6 +30,14 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 		dst = append(dst, " (plain layout assumed)"...)
 	}
 	return dst
+}
+
+func (f *Frame) appendFailure(dst []byte) []byte {
+	if f.Status() == 0 {
+		return dst
+	}
+	dst = appendHex(append(dst, " status "...), uint64(f.Status()), 16)
+	return append(f.appendStatus(append(dst, " ("...)), ')')
 }
 
 func appendRMPPControl(dst []byte, rmpp rmppHeader) []byte {

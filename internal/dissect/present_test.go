@@ -47,7 +47,7 @@ func TestSummaries(t *testing.T) {
 		"PM GetResp(PortCounters) all ports: no errors":                                    response(layers.ClassPM, layers.AttrPortCounters).With(data+1, 0xff).With32(data+24, 99),
 		"PM GetResp(PortExtendedSpeedsCounters): all zero (plain layout assumed)":          response(layers.ClassPM, layers.AttrPortExtendedSpeedsCounters),
 		"SA Get(PathRecord): DLID=9":                                                       analyzetest.Get(layers.ClassSA, layers.AttrPathRecord, 7).With64(48, 1<<4).With32(saData+40, 9<<16|8),
-		"SA GetResp(PathRecord): SLID=8 status 0x0300 (no records)":                        response(layers.ClassSA, layers.AttrPathRecord).Status(0x300).With64(48, 1<<5).With16(saData+42, 8),
+		"SA GetResp(PathRecord) status 0x0300 (no records): SLID=8":                        response(layers.ClassSA, layers.AttrPathRecord).Status(0x300).With64(48, 1<<5).With16(saData+42, 8),
 		"SA GetTableResp(NodeRecord): 0 records":                                           table(layers.AttrNodeRecord, 0, nil)[0],
 		"SA GetTableResp(NodeRecord) segment 1 of 3":                                       segment,
 		"SA GetTable(NodeRecord) RMPP ABORT: too many retries":                             segment.RMPPReply(4, 126),

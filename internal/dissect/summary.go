@@ -123,10 +123,6 @@ func (f *Frame) AppendMessage(dst []byte) []byte {
 	default:
 		dst = f.AppendOperation(dst)
 		dst = f.appendDetails(dst)
-		if f.Status() != 0 {
-			dst = appendHex(append(dst, " status "...), uint64(f.Status()), 16)
-			dst = append(f.appendStatus(append(dst, " ("...)), ')')
-		}
 	}
 	return dst
 }
