@@ -96,7 +96,7 @@ func (v *packetsView) layout(area widget.Rect) {
 		listRows = min(listRows, max(v.list.Len(), 2)+2)
 	}
 	list, area := area.CutTop(listRows)
-	tree, hex := area.CutTop(area.Height - max(hexRows, area.Height/4))
+	tree, hex := area.CutTop(max(area.Height-max(hexRows, area.Height/4), hexRows))
 	for _, width := range []int{widget.HexNarrow, widget.HexWide} {
 		if area.Width >= width+leastTreeWidth {
 			tree, hex = area.CutLeft(area.Width - width)
