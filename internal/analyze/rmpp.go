@@ -37,6 +37,8 @@ const (
 	maxTransferBytes = 16 << 20
 	// maxSegments is the highest segment number that is followed.
 	maxSegments = 1 << 20
+	// maxGap is how many segments may be missing before a payload is given up.
+	maxGap = 1 << 10
 	// Linux resends a segment after at most 2 s, and gives up after 40 s.
 	transferPatience = 5 * time.Second
 	transferHorizon  = 45 * time.Second
@@ -239,6 +241,12 @@ func (r *Reassembler) store(t *transfer, m *message, number int) {
 		return
 	}
 	if m.frame.Captured < dissect.MADSize && (number != t.last || m.frame.Captured < start+t.lastLength) {
+		r.discard(t)
+	}
+	if number > t.segments+maxGap && !t.discarded {
+		if t.has(1) { // or else the capture began in mid-transfer
+			r.evicted++
+		}
 		r.discard(t)
 	}
 	if r.reserve(t, number*share) {

@@ -163,9 +163,9 @@ func TestTransfersAreBounded(t *testing.T) {
 	before := heap()
 	for tid := range uint64(200) {
 		s := getTable(tid).Response().Segments(make([]byte, 500))
-		c.Send(s[0], s[1].With32(28, 5000), s[1].With32(28, 1<<20))
+		c.Send(s[0], s[1].With32(28, 1000), s[1].With32(28, 1<<20))
 		s = getTable(1000 + tid).Response().Segments(make([]byte, 500))
-		c.Send(s[0], s[1].With32(28, 5000))
+		c.Send(s[0], s[1].With32(28, 1000))
 	}
 	if grown := heap() - before; grown > 20<<20 {
 		t.Errorf("the heap grew by %d bytes", grown)
