@@ -36,9 +36,10 @@ func clone(p pcapng.Packet) pcapng.Packet {
 	return p
 }
 
-// readAll returns the packets before the end or the first error.
+// readAll returns the packets before the end or the first error. Its small
+// buffer has to be refilled and grown often.
 func readAll(input io.Reader) (reader *pcapng.Reader, packets []pcapng.Packet, err error) {
-	reader, err = pcapng.NewReader(input)
+	reader, err = pcapng.NewReaderSize(input, 512)
 	for packet := new(pcapng.Packet); err == nil; {
 		if err = reader.Next(packet); err == nil {
 			packets = append(packets, clone(*packet))

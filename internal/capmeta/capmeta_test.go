@@ -99,6 +99,7 @@ func TestWithFilter(t *testing.T) {
 		{"an uplink", "sa", `madcap: description="an uplink" filter=sa`},
 		{"madcap: filter=sa future=7", "sa", "madcap: filter=sa future=7"},
 		{"madcap: filter=sa future=7", "pm", `madcap: future=7 filter="(sa) && (pm)"`},
+		{`madcap: filter="sa"host=h mode="open`, "pm", `madcap: host=h filter="(sa) && (pm)"`},
 		{"", strings.Repeat("x", 100_000), "madcap: filter=" + strings.Repeat("x", 8<<10) + "..."},
 	}
 	for _, test := range tests {

@@ -1,6 +1,7 @@
 package capmeta
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -214,8 +215,9 @@ func WithFilter(described pcapng.Interface, filter string) pcapng.Interface {
 	}
 	for len(list) > 0 {
 		key, _, rest := list.next()
-		if string(key) != "filter" {
-			text = append(text, list[:len(list)-len(rest)]...)
+		// A pair with an open quote would swallow the filter.
+		if pair := bytes.TrimLeft(list[:len(list)-len(rest)], " "); rest != nil && len(pair) > 0 && string(key) != "filter" {
+			text = append(append(text, ' '), pair...)
 		}
 		list = rest
 	}

@@ -29,6 +29,7 @@ func parsePairs(text []byte) pairs {
 }
 
 // next splits off one pair. The value aliases the list unless it has escapes.
+// After a malformed quoted value, and only then, rest is nil.
 func (p pairs) next() (key, value []byte, rest pairs) {
 	for len(p) > 0 && p[0] == ' ' {
 		p = p[1:]
