@@ -56,6 +56,8 @@ func burst(t *testing.T, count int) {
 // tally is what a file says about each of the two adapters.
 type tally struct {
 	captured, dropped [2]uint64
+	// droppedBeforePackets is the part of the loss that packets tell of.
+	droppedBeforePackets uint64
 }
 
 func (s *snooper) finishAndCount() (counts tally) {
@@ -66,6 +68,7 @@ func (s *snooper) finishAndCount() (counts tally) {
 	reader := scanCapture(s.t, s.path, func(frame *dissect.Frame, _ *pcapng.Reader) {
 		if frame.Interface < len(counts.captured) { // the rest are for events
 			counts.captured[frame.Interface]++
+			counts.droppedBeforePackets += frame.Drops
 		}
 	})
 	for i := range counts.dropped {
@@ -118,6 +121,9 @@ func testBurstIntoTinyRing(t *testing.T) {
 		}
 	}
 	captured, dropped := got.captured[0]+got.captured[1], got.dropped[0]+got.dropped[1]
+	if got.droppedBeforePackets == 0 || got.droppedBeforePackets > dropped {
+		t.Errorf("packets tell of %d drops, out of %d", got.droppedBeforePackets, dropped)
+	}
 	madcap.WaitForOutput(fmt.Sprintf("%d captured, 0 filtered, %d dropped", captured, dropped))
 	t.Logf("figure: 4 KiB ring, %v: %d captured + %d dropped of %d", vm.Current(), captured, dropped, want[0]+want[1])
 }

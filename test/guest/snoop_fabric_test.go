@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,11 @@ func testSnoopFabric(t *testing.T) {
 	filters := startFilteredAgents(t)
 	madcap.WaitForOutput("capturing on")
 
-	stopSM := pair.StartSM()
+	partitions := filepath.Join(t.TempDir(), "partitions.conf")
+	if err := os.WriteFile(partitions, []byte("Default=0x7fff: ALL=full;\nStorage=0x0005: ALL=full;\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	stopSM := pair.StartSM("--lmc", "1", "--Pconfig", partitions)
 	lids := [2]uint16{readLID(t, "fake0"), readLID(t, "fake1")}
 	vm.Sh(t, fmt.Sprintf(`
 		smpquery -C fake0 -D nodedesc 0
@@ -109,7 +114,12 @@ func makeFaults(t *testing.T, pair vm.FakePair, peer uint16) faults {
 	pair.Hold(false)
 	testenv.WaitFor(t, "the queue to drain", func() bool { sent, _ := pair.Counts(); return sent-before >= 300 })
 
-	// Its answer also shows that the peer has handled all that came before.
+	// This uses every kind of addressing that the agent can see. Its answer also
+	// shows that the peer has handled all that came before.
+	sender.header.PKeyIndex = 1
+	if vm.Current().BTF {
+		sender.toLID(peer + 1).header.PathBits = 1
+	}
 	sender.between("fe80::200:0:0:10", "fe80::200:0:0:20").ask(made.global)
 	return made
 }
@@ -143,8 +153,11 @@ func compareWithWireLog(t *testing.T, captured observations, log []vm.WireMAD, m
 	if !vm.Current().BTF {
 		destination = "::"
 	}
-	sameLines(t, "GIDs", captured.of(made.global).describe(func(o *observation) string { return fmt.Sprint(o.direction, " ", o.sgid, " ", o.dgid) }),
-		[]string{"out fe80::200:0:0:10 " + destination, "in fe80::200:0:0:10 fe80::200:0:0:20"})
+	global := captured.of(made.global).describe(func(o *observation) string {
+		return fmt.Sprintf("%v %v %v %#x", o.direction, o.sgid, o.dgid, o.pkey)
+	})
+	sameLines(t, "GIDs and P_Key", global,
+		[]string{"out fe80::200:0:0:10 " + destination + " 0x8005", "in fe80::200:0:0:10 fe80::200:0:0:20 0x8005"})
 }
 
 func checkFaults(t *testing.T, captured observations, made faults) {

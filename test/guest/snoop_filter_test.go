@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/capture/snoop"
@@ -35,6 +36,11 @@ func startFilteredAgents(t *testing.T) *filteredAgents {
 	f.flags = launchSnooper(t, "-C", "fake1", "-P", "1", "--class", fmt.Sprint(classVendorOUI),
 		"--class-version", fmt.Sprint(probeVersion), "--attr", fmt.Sprint(probeAttribute), "--oui", fmt.Sprintf("%#06x", testOUI))
 	f.errors = register(t, &snoop.Config{Filter: capture.Filter{ErrorsOnly: true}})
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if err := f.errors.Receive(ctx, &snoop.MAD{}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("Receive without traffic: %v, want the context's error", err)
+	}
 	f.flags.WaitForOutput("capturing on")
 	return f
 }
