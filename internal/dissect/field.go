@@ -181,12 +181,21 @@ func (fd *Field) Any(f *Frame, test func(Value) bool) bool {
 	return false
 }
 
-// Matcher returns Any with its test bound.
-func (fd *Field) Matcher(test func(Value) bool) func(*Frame) bool {
-	if wire := fd.wire; wire != nil {
-		return func(f *Frame) bool { return wire.any(f, test) }
+// AnyBetween returns a fast test for the commonest filter: that a numeric field
+// has a value from low to high.
+func (fd *Field) AnyBetween(low, high uint64) func(*Frame) bool {
+	wire, size := fd.wire, high-low
+	test := func(v Value) bool { return v.Uint-low <= size }
+	if wire == nil {
+		return func(f *Frame) bool { return fd.Any(f, test) }
 	}
-	return func(f *Frame) bool { return fd.Any(f, test) }
+	return func(f *Frame) bool {
+		if c := wire.shortcutFor(f); c != nil {
+			mad := (*[MADSize]byte)(f.MAD)
+			return c.finds(mad) && c.read(mad)-low <= size
+		}
+		return wire.search(f, test)
+	}
 }
 
 // Values iterates over the field's values in the frame: none, one, or many in

@@ -2,6 +2,7 @@ package dissect_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"math/rand/v2"
 	"slices"
@@ -40,8 +41,8 @@ func render(nodes []*dissect.Node, indent string) string {
 func checkFrame(t *testing.T, f *dissect.Frame) {
 	t.Helper()
 	nodes, text, object := f.Tree(dissect.MaskKeys), tree(f), f.AppendJSON(nil, dissect.MaskKeys)
-	if diff := cmp.Diff(render(nodes, ""), text); diff != "" {
-		t.Fatalf("the tree's nodes and text differ:\n%s", diff)
+	if rendered := render(nodes, ""); rendered != text {
+		t.Fatalf("the tree's nodes and text differ:\n%s", cmp.Diff(rendered, text))
 	}
 	all := string(f.AppendHexDump(new(dissect.Lines).Append(nil, f), dissect.InFrame, dissect.MaskKeys)) + text + string(object)
 	if !utf8.ValidString(all) || strings.ContainsFunc(all, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
@@ -138,7 +139,8 @@ func TestShortcutsAgreeWithSearching(t *testing.T) {
 			}
 		}, m, cut(m, 255))
 		// Only a value that holds the last byte may be missing.
-		if attribute := field.AttributeOf(layers.Class(m.Bytes[1]), layers.OUIOpenIB, layers.AttributeID(m.Bytes[16])<<8|layers.AttributeID(m.Bytes[17])); !bytes.Equal(got[0], got[1]) && !fillsMAD(m, attribute) {
+		id := layers.AttributeID(binary.BigEndian.Uint16(m.Bytes[16:]))
+		if attribute := field.AttributeOf(layers.Class(m.Bytes[1]), layers.OUIOpenIB, id); !bytes.Equal(got[0], got[1]) && !fillsMAD(m, attribute) {
 			t.Errorf("%s:\n%s\n%s", attribute.Name, got[0], got[1])
 		}
 	}

@@ -48,10 +48,14 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // Locate finds the headers and the MAD in f.Data and forgets what analysis
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
-	f.link, f.Offsets, f.MAD, f.Captured = link, noOffsets, nil, 0
-	f.Facts, f.Reassembled = Facts{}, nil
+	f.link, f.Facts, f.Reassembled = link, Facts{}, nil
 	f.hasNotes, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false
 	data := f.Data
+	if link == pcapng.LinkTypeERF && isUsualRecord(data) {
+		f.Offsets, f.MAD, f.Captured = usualOffsets, data[usualMAD:usualMAD+MADSize:usualMAD+MADSize], MADSize
+		return
+	}
+	f.Offsets, f.MAD, f.Captured = noOffsets, nil, 0
 	switch link {
 	case pcapng.LinkTypeERF:
 		f.locateERF(data)
@@ -68,6 +72,23 @@ func (f *Frame) Locate(link pcapng.LinkType) {
 			f.locateEtherType(data, cooked2Size, binary.BigEndian.Uint16(data))
 		}
 	}
+}
+
+// Where things are in nearly every record: ERF around a whole MAD without a GRH.
+const (
+	usualLRH  = erfSize
+	usualBTH  = usualLRH + lrhSize
+	usualDETH = usualBTH + bthSize
+	usualMAD  = usualDETH + dethSize
+)
+
+var usualOffsets = Offsets{0, Absent, Absent, Absent, Absent, Absent, usualLRH, Absent, usualBTH, usualDETH, usualMAD}
+
+func isUsualRecord(data []byte) bool {
+	const length = usualMAD + MADSize - usualLRH
+	return len(data) >= usualMAD+MADSize && data[8] == erfTypeInfiniBand && binary.BigEndian.Uint16(data[14:]) >= length &&
+		data[usualLRH+1]&3 == lnhLocal && binary.BigEndian.Uint16(data[usualLRH+4:]) == (length+icrcSize)/4 &&
+		data[usualBTH] == opcodeUDSendOnly && queuePair(data[usualBTH+4:]) <= lastManagementQP
 }
 
 // locateERF ignores the record length, which some writers get wrong.

@@ -1,6 +1,7 @@
 package dissect
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -63,9 +64,10 @@ func newWireSource(fields []*field.Field, layouts []*field.Layout) *wireSource {
 // shortcut spares a search where a class has the value in one fixed place, or nowhere.
 type shortcut struct {
 	isUsable bool
-	// width is zero where the class never has the value.
-	width uint8
-	bit   uint16
+	// The value is the eight bytes from at on, shifted right and masked. The mask
+	// is zero where the class never has it.
+	at, shift uint8
+	mask      uint64
 	// The value is there when the attribute ID, under attributeMask, is attribute.
 	attribute, attributeMask layers.AttributeID
 }
@@ -103,11 +105,14 @@ func (s *wireSource) notePlace(c *shortcut, part field.Part, isFixed bool) bool 
 		return false
 	}
 	w := &s.ways[part.Layout.ID]
-	if w.whole || len(w.steps) > 1 || c.width != 0 || !isFixed || !isPlainNumber(w.steps[0].Field) || w.steps[0].IsArray() {
+	if w.whole || len(w.steps) > 1 || c.mask != 0 || !isFixed || !isPlainNumber(w.steps[0].Field) || w.steps[0].IsArray() {
 		c.isUsable = false
-	} else {
-		c.bit, c.width = uint16(8*part.Offset+w.steps[0].Offset), uint8(w.steps[0].Width)
+		return true
 	}
+	wire := w.steps[0].Field
+	bit := 8*part.Offset + wire.Offset
+	at := min(bit/8, MADSize-8)
+	c.at, c.shift, c.mask = uint8(at), uint8(8*at+64-bit-wire.Width), wire.Max()
 	return true
 }
 
@@ -116,12 +121,26 @@ func isPlainNumber(f *field.Field) bool {
 	return f.Kind.Numeric() && f.Kind != field.Int && !f.LittleEndian
 }
 
+// shortcutFor returns nil where the frame must be searched.
+func (s *wireSource) shortcutFor(f *Frame) *shortcut {
+	if f.Captured != MADSize || f.IsOmniPath() || !s.shortcuts[f.Class()].isUsable {
+		return nil
+	}
+	return &s.shortcuts[f.Class()]
+}
+
+func (c *shortcut) finds(mad *[MADSize]byte) bool {
+	return c.mask != 0 && layers.AttributeID(binary.BigEndian.Uint16(mad[16:]))&c.attributeMask == c.attribute
+}
+
+func (c *shortcut) read(mad *[MADSize]byte) uint64 {
+	return binary.BigEndian.Uint64(mad[c.at:]) >> (c.shift & 63) & c.mask
+}
+
 func (s *wireSource) any(f *Frame, test func(Value) bool) bool {
-	if len(f.MAD) == MADSize && f.Captured == MADSize && !f.IsOmniPath() {
-		if c := &s.shortcuts[f.Class()]; c.isUsable {
-			return c.width != 0 && f.AttributeID()&c.attributeMask == c.attribute &&
-				test(Value{Uint: field.Bits(f.MAD, int(c.bit), int(c.width))})
-		}
+	if c := s.shortcutFor(f); c != nil {
+		mad := (*[MADSize]byte)(f.MAD)
+		return c.finds(mad) && test(Value{Uint: c.read(mad)})
 	}
 	return s.search(f, test)
 }

@@ -122,7 +122,7 @@ func compareValues(left *term, t *test) (matcher, *Error) {
 		ranges = append(ranges, r)
 	}
 	if byWord == nil {
-		return left.quantify(t.isForAll(), left.relate(t, ranges)), nil
+		return compareRanges(left, t, ranges), nil
 	}
 	if ranges != nil {
 		byWord = join(tokenOr, byWord, left.quantify(false, left.within(ranges)))
@@ -131,6 +131,14 @@ func compareValues(left *term, t *test) (matcher, *Error) {
 		return join(tokenAnd, left.quantify(false, always), join(tokenNot, nil, byWord)), nil
 	}
 	return byWord, nil
+}
+
+func compareRanges(left *term, t *test, ranges []valueRange) matcher {
+	isEquality := t.relation.kind == tokenEqual || t.relation.kind == tokenIn
+	if isEquality && len(ranges) == 1 && left.isPlain() && left.valueType.IsNumeric() && !t.isForAll() {
+		return left.field.AnyBetween(ranges[0].low.Uint, ranges[0].high.Uint)
+	}
+	return left.quantify(t.isForAll(), left.relate(t, ranges))
 }
 
 // compareFields compiles a comparison of each value on the left with each on the right.

@@ -182,7 +182,7 @@ func (t *term) quantify(forAll bool, holds predicate) matcher {
 		return join(tokenAnd, join(tokenNot, nil, fails), t.quantify(false, always))
 	}
 	if t.isPlain() {
-		return t.field.Matcher(holds)
+		return func(f *dissect.Frame) bool { return t.field.Any(f, holds) }
 	}
 	return func(f *dissect.Frame) bool { return t.any(f, holds) }
 }
