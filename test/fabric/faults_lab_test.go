@@ -204,7 +204,7 @@ func (l *lab) linger() {
 
 func (l *lab) stop() {
 	l.linger()
-	l.tap.Stop(os.Interrupt)
+	l.check(l.tap.Stop(os.Interrupt))
 }
 
 func (l *lab) expect(format string, arguments ...any) {

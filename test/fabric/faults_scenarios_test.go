@@ -326,7 +326,7 @@ func saStorm(l *lab) {
 	before := size()
 	flood := testenv.Start(l.T, l.Command(host, "osmtest", "-f", "f", "-s", "4"))
 	testenv.WaitFor(l.T, "the storm", func() bool { return size() > before+someThousandMADs })
-	flood.Stop(os.Kill)
+	_ = flood.Stop(os.Kill) // it reports being killed
 	l.expect("sa-storm %s", host)
 	l.offMaster = true
 }

@@ -23,9 +23,6 @@ type moment struct {
 
 func (m moment) happened() bool { return m.frame != 0 }
 
-// sent returns when a transaction's request first went out.
-func sent(t *analyze.Transaction) moment { return moment{t.FirstFrame, t.Start} }
-
 // answered returns when a transaction's response arrived.
 func answered(t *analyze.Transaction) moment { return moment{t.ResponseFrame, t.End} }
 

@@ -38,8 +38,3 @@ func (s *shared) portInfoFilter(ports ...analyze.PortID) string {
 	}
 	return "portinfo && mad.method == GetResp && (" + strings.Join(terms, " || ") + ")"
 }
-
-// between narrows a filter to the frames from the first of some to the last.
-func between(filter string, first, last uint32) string {
-	return fmt.Sprintf("(%s) && frame.number >= %d && frame.number <= %d", filter, first, last)
-}

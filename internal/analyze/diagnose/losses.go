@@ -72,7 +72,7 @@ func (k kind) isMandatory() bool {
 // isForSoftware reports whether a program answers this kind, which may be slow
 // or absent however good the links are.
 func (k kind) isForSoftware() bool {
-	return k.class != layers.ClassSMP && k.class != layers.ClassPM || k.is(layers.ClassSMP, layers.AttrSMInfo)
+	return k.class != layers.ClassSMP && k.class != layers.ClassPM || k.isSMP(layers.AttrSMInfo)
 }
 
 // isChoosy reports whether all losses to one target are of attributes, or of

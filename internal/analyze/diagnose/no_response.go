@@ -188,7 +188,7 @@ func (q *inquiry) explainSilence(f *Finding, s *silence) {
 		return !slices.ContainsFunc(s.kinds, func(k kind) bool { return !is(k) })
 	}
 	switch {
-	case only(func(k kind) bool { return k.is(layers.ClassSMP, layers.AttrSMInfo) }):
+	case only(func(k kind) bool { return k.isSMP(layers.AttrSMInfo) }):
 		f.Cause, f.Advice = "No subnet manager runs there, or it hangs.", "Check the SM on that node, and run sminfo to find the master."
 		if !q.managers.runsOn(s.target) {
 			f.Severity = Info

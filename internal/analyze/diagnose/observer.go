@@ -76,7 +76,7 @@ func (d observer) Closed(t *analyze.Transaction, response *dissect.Frame) {
 		return
 	}
 	d.traffic.closed(t, k)
-	if k.is(layers.ClassSMP, layers.AttrSMInfo) {
+	if k.isSMP(layers.AttrSMInfo) {
 		d.managers.closed(t, response)
 	}
 	if k.class == layers.ClassSA {
@@ -90,9 +90,9 @@ func (d observer) Closed(t *analyze.Transaction, response *dissect.Frame) {
 	case k.class == layers.ClassSA:
 		d.saAnswered(t, k, response)
 	case t.Status != 0:
-	case k.is(layers.ClassSMP, layers.AttrPortInfo):
+	case k.isSMP(layers.AttrPortInfo):
 		d.portInfo(t, response)
-	case k.is(layers.ClassSMP, layers.AttrNodeInfo):
+	case k.isSMP(layers.AttrNodeInfo):
 		d.duplicateGUID.answered(t, response)
 	case k.class == layers.ClassPM:
 		d.counterRising.answered(t, k, response)

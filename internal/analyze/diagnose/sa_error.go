@@ -56,7 +56,7 @@ type saError struct {
 
 func (r *saError) answered(t *analyze.Transaction, k kind, response *dissect.Frame) {
 	isPath, status := k.attribute == layers.AttrPathRecord, t.Status
-	if status == 0 && !(isPath && isEmptyTable(response)) {
+	if status == 0 && (!isPath || !isEmptyTable(response)) {
 		if isPath && len(r.fates.keys) > 0 {
 			if fate := r.fates.find(pathKey{t.Requester.Node, pathAskedFor(t)}); fate != nil && !fate.found.happened() {
 				fate.found = answered(t)

@@ -105,7 +105,7 @@ func reportIdleStandbys(q *inquiry) {
 			continue
 		}
 		polls := slices.DeleteFunc(slices.Clone(q.lossesTo[q.managers.nodeOf(r.master)]), func(l *loss) bool {
-			return !l.failed || !l.route.directed || !l.kind.is(layers.ClassSMP, layers.AttrSMInfo) || l.frame < r.master.polled.frame
+			return !l.failed || !l.route.directed || !l.kind.isSMP(layers.AttrSMInfo) || l.frame < r.master.polled.frame
 		})
 		for _, polls := range groupBy(polls, func(l *loss) analyze.NodeID { return l.source }) {
 			if len(polls) >= fewestPolls && polls[0].frame > r.since.frame && q.stoppedPolling(polls) {

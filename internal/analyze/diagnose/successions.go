@@ -19,7 +19,7 @@ func (l *managerLog) classify(q *inquiry) []*succession {
 			continue
 		}
 		s.polls = slices.DeleteFunc(slices.Clone(q.lossesTo[l.nodeOf(s.from)]), func(poll *loss) bool {
-			return !poll.failed || !poll.kind.is(layers.ClassSMP, layers.AttrSMInfo) ||
+			return !poll.failed || !poll.kind.isSMP(layers.AttrSMInfo) ||
 				poll.frame < s.old.claimed.frame || poll.frame > s.at.frame
 		})
 		// Each of two captured ports may show the same change.
@@ -149,6 +149,6 @@ func (q *inquiry) claimLastRequests(m *manager, during period) {
 func (q *inquiry) claimManagement(f *Finding, m *manager, during period) {
 	q.interruptions = append(q.interruptions, upheaval{f, during})
 	f.noteFailures(claim(q.lossesTo[q.managers.nodeOf(m)], func(l *loss) bool {
-		return (l.kind.class == layers.ClassSA || l.kind.is(layers.ClassSMP, layers.AttrSMInfo)) && l.overlaps(during)
+		return (l.kind.class == layers.ClassSA || l.kind.isSMP(layers.AttrSMInfo)) && l.overlaps(during)
 	}))
 }

@@ -16,7 +16,7 @@ const (
 	maxSamples = 1 << 17
 	// maxQuietSamples applies while nothing is lost: only recent successes can
 	// come to matter then.
-	maxQuietSamples = 1 << 15
+	maxQuietSamples = 1 << 14
 	maxRoutes       = 1 << 15
 )
 
@@ -37,8 +37,8 @@ func kindOf(t *analyze.Transaction) kind {
 	return k
 }
 
-func (k kind) is(class layers.Class, attribute layers.AttributeID) bool {
-	return k.class == class && k.attribute == attribute
+func (k kind) isSMP(attribute layers.AttributeID) bool {
+	return k.class == layers.ClassSMP && k.attribute == attribute
 }
 
 // route is a way from a requester to a responder and back, as known when it was used.
@@ -83,7 +83,12 @@ type traffic struct {
 	// losses counts the samples in which something was lost.
 	losses int
 	routes map[uint64]*route
-	back   []analyze.Hop
+	// latest spares most lookups in routes: a node is mostly reached the same way as before.
+	latest [1 << 12]struct {
+		hash  uint64
+		route *route
+	}
+	back []analyze.Hop
 	// waysBack holds, by first frame, the way back of requests that were repeated.
 	// By the time that such a one closes, the tables may have changed.
 	waysBack map[uint32][]analyze.Hop
@@ -186,6 +191,14 @@ func (l *traffic) routeOf(t *analyze.Transaction) *route {
 		}
 	}
 	hash = mixHops(mixHops(hash, t.Hops), l.back)
+	latest := &l.latest[t.Responder.Node%analyze.NodeID(len(l.latest))]
+	if latest.route == nil || latest.hash != hash {
+		latest.hash, latest.route = hash, l.intern(t, hash, lid)
+	}
+	return latest.route
+}
+
+func (l *traffic) intern(t *analyze.Transaction, hash uint64, lid uint16) *route {
 	if r := l.routes[hash]; r != nil {
 		return r
 	}
@@ -194,7 +207,7 @@ func (l *traffic) routeOf(t *analyze.Transaction) *route {
 		l.routes = map[uint64]*route{}
 	}
 	r := &route{
-		from: t.Requester.Node, to: t.Responder.Node, lid: lid, directed: directed,
+		from: t.Requester.Node, to: t.Responder.Node, lid: lid, directed: t.Class() == layers.ClassDirectedSMP,
 		out: slices.Clone(t.Hops), back: slices.Clone(l.back), end: t.Route,
 	}
 	l.routes[hash] = r

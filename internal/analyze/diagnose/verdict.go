@@ -195,7 +195,7 @@ func (t *trial) weigh(v *verdict, losses []*loss, skipShared bool) {
 			continue
 		}
 		v.lastPass = max(v.lastPass, s.to)
-		if s.overlaps(v.widened(passMargin)) && !(skipShared && t.crossesAnother(w, v.link)) {
+		if s.overlaps(v.widened(passMargin)) && (!skipShared || !t.crossesAnother(w, v.link)) {
 			v.passed += int(s.answers)
 			passes, lastAnswer[w.target] = append(passes, s.to), max(lastAnswer[w.target], s.to)
 		}
