@@ -104,24 +104,28 @@ func (l *lab) startStandby(options ...string) (string, *simfabric.SM) {
 // eagerPolling makes a standby SM take over within seconds.
 var eagerPolling = []string{"sminfo_polling_timeout 400", "polling_retry_number 4"}
 
-// awaitTakeover waits until a standby has replaced the master. Now and then
-// OpenSM 3.3.23 hangs as it starts to, and then that is what has to be found.
-func (l *lab) awaitTakeover(host string, standby *simfabric.SM) {
-	const hung = 10 * time.Second
-	l.check(standby.WaitForLog("Entering DISCOVERING state", 2))
+// awaitTakeover waits until another SM has replaced the master, and reports
+// whether it did. Now and then OpenSM 3.3.23 hangs as it starts to, and then
+// that is what has to be found.
+func (l *lab) awaitTakeover(host string, heir *simfabric.SM) bool {
+	const hung = 15 * time.Second
 	start := time.Now()
 	testenv.WaitFor(l.T, "the takeover", func() bool {
-		log := standby.Log()
-		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > hung && !strings.Contains(log, "Entering MASTER")
+		log := heir.Log()
+		if !strings.Contains(log, "Entering MASTER") && strings.Count(log, "Entering DISCOVERING") < 2 {
+			start = time.Now()
+		}
+		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > hung
 	})
-	if strings.Contains(standby.Log(), simfabric.SubnetUp) {
-		l.expect("sm-failover %s > %s", l.master, host)
-		return
+	if strings.Contains(heir.Log(), simfabric.SubnetUp) {
+		return true
 	}
 	l.Log("OpenSM hung")
-	standby.Kill()
+	heir.Kill()
 	l.expect("sm-stalled %s", host)
+	l.may = append(l.may, "sm-handover", "sm-failover", "no-response "+host)
 	l.offMaster = true
+	return false
 }
 
 // run runs a tool on the monitor. Faults make tools fail, which is no error here.

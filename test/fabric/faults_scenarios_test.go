@@ -217,8 +217,9 @@ func handover(l *lab) {
 	l.bringUp()
 	host := l.host()
 	sm := l.startSM(host, "sm_priority 10")
-	l.check(sm.WaitForLog(simfabric.SubnetUp, 1))
-	l.expect("sm-handover %s > %s", l.master, host)
+	if l.awaitTakeover(host, sm) {
+		l.expect("sm-handover %s > %s", l.master, host)
+	}
 }
 
 func failover(l *lab) {
@@ -229,7 +230,9 @@ func failover(l *lab) {
 	} else {
 		l.sm.Stop()
 	}
-	l.awaitTakeover(host, standby)
+	if l.awaitTakeover(host, standby) {
+		l.expect("sm-failover %s > %s", l.master, host)
+	}
 	l.master = host
 }
 
@@ -250,7 +253,9 @@ func smCutOff(l *lab) {
 	host, standby := l.startStandby(eagerPolling...)
 	link := l.linkOf(l.master)
 	l.check(l.Unlink(link.B))
-	l.awaitTakeover(host, standby)
+	if l.awaitTakeover(host, standby) {
+		l.expect("sm-failover %s > %s", l.master, host)
+	}
 	l.run("iblinkinfo")
 	l.expect("link-down %s", bothEnds(link))
 	l.offMaster = true

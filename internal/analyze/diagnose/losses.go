@@ -80,24 +80,24 @@ func (k kind) isForSoftware() bool {
 func isChoosy(losses []*loss, answers []*sample) bool {
 	// Fewer attempts than this for each sort could be lost by chance.
 	const attemptsPerSort = 3
-	lost, passed := tallyLost(losses), 0
-	for _, s := range answers {
-		if s.overlaps(lost.widened(passMargin)) {
-			passed += int(s.answers)
-		}
-	}
+	lost := tallyLost(losses)
 	ignores := func(sortOf func(kind) kind) bool {
-		groups := groupBy(losses, func(l *loss) kind { return sortOf(l.kind) })
-		for _, group := range groups {
-			sort, during := sortOf(group[0].kind), tallyLost(group).period
-			if slices.ContainsFunc(answers, func(s *sample) bool { return sortOf(s.kind) == sort && s.overlaps(during) }) {
+		during := map[kind]period{}
+		for _, group := range groupBy(losses, func(l *loss) kind { return sortOf(l.kind) }) {
+			during[sortOf(group[0].kind)] = tallyLost(group).period
+		}
+		others := 0
+		for _, s := range answers {
+			switch ignored, isLost := during[sortOf(s.kind)]; {
+			case isLost && s.overlaps(ignored):
 				return false
+			case !isLost && s.overlaps(lost.widened(passMargin)):
+				others += int(s.answers)
 			}
 		}
-		return lost.count >= attemptsPerSort*len(groups)
+		return others >= 2 && lost.count >= attemptsPerSort*len(during)
 	}
-	return passed >= 2 &&
-		(ignores(func(k kind) kind { return k }) || ignores(func(k kind) kind { return kind{class: k.class, method: k.method} }))
+	return ignores(func(k kind) kind { return k }) || ignores(func(k kind) kind { return kind{class: k.class, method: k.method} })
 }
 
 // tallyLost counts lost attempts.

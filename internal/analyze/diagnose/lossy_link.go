@@ -112,6 +112,8 @@ func explainLoss(q *inquiry, f *Finding, v *verdict) {
 	idle := q.idleLosses()
 	failed := claim(q.losses, func(l *loss) bool {
 		indirect := idle[l] || q.lacksRoute(l) || l.route.end == analyze.RouteUnknown
+		// A port that drops packets may also drop those that its own node sends it.
+		indirect = indirect || len(l.hops) == 0 && (l.target == v.a.Node || l.target == v.b.Node)
 		return !inOtherVerdict[l] && (v.crossedBy(l.way) || indirect && during.overlaps(l.period))
 	})
 	if failed > 0 {

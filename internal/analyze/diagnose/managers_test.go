@@ -104,6 +104,16 @@ func TestSubnetManagers(t *testing.T) {
 			must: []string{"error sm-stalled host2", "sm-handover host1 > host2"},
 		},
 		{
+			name: "a new master accepts the handover and does nothing",
+			play: func(s *scene) {
+				s.standBy()
+				set := smInfo(s.incoming(layers.ClassSMP, layers.MethodSet, layers.AttrSMInfo, host2.lid).Modifier(1), host2, 1, 5, master)
+				s.Send(set, smInfo(set.Response(), host1, 1, 9, standby))
+				s.Wait(5 * time.Second)
+			},
+			must: []string{"error sm-stalled host1", "sm-handover host2 > host1"},
+		},
+		{
 			name: "a new master does write its LID",
 			play: func(s *scene) {
 				s.discover()

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
@@ -35,6 +36,8 @@ type portRecord struct {
 	// formerLID is what the LID was before it last changed without a Set.
 	lid, formerLID, smLID uint16
 	lmc                   uint8
+	// local says that the port's own node was seen to read it.
+	local bool
 	// violations holds the M_Key, P_Key and Q_Key violation counters.
 	violations [3]uint16
 	// waitingReads counts the Gets since waiting.
@@ -127,6 +130,12 @@ func (l *portLog) all() iter.Seq2[analyze.PortID, *portRecord] {
 	}
 }
 
+// isCapturedAt reports whether the capture holds a node's requests to itself,
+// and so presumably all that it sends.
+func (l *portLog) isCapturedAt(node analyze.NodeID) bool {
+	return int(node) < len(l.records) && slices.ContainsFunc(l.records[node], func(r portRecord) bool { return r.local })
+}
+
 // portMeant returns the port that a PortInfo MAD is about. To an adapter,
 // modifier 0 means the port that the MAD came in by.
 func (l *portLog) portMeant(id analyze.NodeID, modifier uint32, localPort uint8) (port analyze.PortID, isEndPort bool) {
@@ -173,6 +182,7 @@ func (l *portLog) read(t *analyze.Transaction, response *dissect.Frame) (portRea
 		l.follow(port, r, t)
 	}
 	r.read, r.origin = answered(t), t.Origin
+	r.local = r.local || len(t.Hops) == 0 && t.Class() == layers.ClassDirectedSMP
 	if isEndPort {
 		r.readAddresses(t, info)
 	}

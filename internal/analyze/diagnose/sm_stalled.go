@@ -10,10 +10,12 @@ import (
 )
 
 const (
-	// stallAfterRead is how long after a takeover a port may still name the old master.
-	stallAfterRead = 3 * time.Second
-	// stallAfterSilence is how long a new master may go without setting any port.
-	stallAfterSilence = 10 * time.Second
+	// stallTime is how long a takeover may show no progress.
+	stallTime = 3 * time.Second
+	// longestDiscovery is how long a new master may sweep without setting any port.
+	longestDiscovery = time.Minute
+	// quickToSweep is the number of nodes that any SM discovers within stallTime.
+	quickToSweep = 500
 )
 
 // reportStalls finds an SM that should be running the fabric but has not written
@@ -31,7 +33,8 @@ func reportIdleMasters(q *inquiry) {
 			continue
 		}
 		stale, ok := q.stalePorts(r)
-		if !ok || stale.count == 0 && !q.isSeenIdle(r) {
+		// Where the master's own requests can be seen, they tell a long sweep from a stall.
+		if !ok || !q.isSeenIdle(r) && (stale.count == 0 || q.isSweeping(r)) {
 			continue
 		}
 		reported[m] = true
@@ -48,6 +51,7 @@ func reportIdleMasters(q *inquiry) {
 		if stale.count > 0 {
 			f.note("%s still named another SM, or none, as late as %s.", counted(stale.count, "port"), clock(stale.to))
 		}
+		q.claimManagement(f, m, period{r.since.time, q.now()})
 		q.upheavals = append(q.upheavals, upheaval{f, period{r.since.time, q.now()}})
 	}
 }
@@ -76,24 +80,41 @@ func (q *inquiry) stalePorts(r *reign) (stale tally, ok bool) {
 		if record.smLID == lid && lid != 0 {
 			return stale, false
 		}
-		if record.read.time-r.since.time >= stallAfterRead && (lid != 0 || record.smLID == 0) {
+		if record.read.time-r.since.time >= stallTime && (lid != 0 || record.smLID == 0) {
 			stale.add(record.read)
 		}
 	}
 	return stale, true
 }
 
-// isSeenIdle reports whether the capture holds a new master's own requests for
-// long enough that its Sets would be there too.
+// isSeenIdle reports whether a new master's own requests are in the capture, so
+// that its Sets would be too, and it has had time for them: it has fallen
+// silent, or has been sweeping for longer than any discovery takes.
 func (q *inquiry) isSeenIdle(r *reign) bool {
 	node := q.managers.nodeOf(r.master)
-	if !r.origin.ProvesSilence() || q.captureLoss.total() > 0 ||
+	if !q.captureLoss.isComplete() || !q.ports.isCapturedAt(node) ||
 		!slices.ContainsFunc(q.changes, func(s *succession) bool { return s.to == r.master }) {
 		return false
 	}
-	return slices.ContainsFunc(q.traffic.samples, func(s sample) bool {
-		return s.from-r.since.time >= stallAfterSilence && s.route.directed && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node
-	})
+	busy := q.lastBusy(r)
+	return q.now()-busy >= stallTime || busy-r.since.time >= longestDiscovery
+}
+
+// isSweeping reports whether a master is still at work on its first sweep.
+func (q *inquiry) isSweeping(r *reign) bool {
+	busy := q.lastBusy(r)
+	return busy > r.since.time && q.now()-busy < settleTime && busy-r.since.time < longestDiscovery && len(q.fabric.Nodes()) > quickToSweep
+}
+
+// lastBusy returns the time of a master's latest directed request in its reign.
+func (q *inquiry) lastBusy(r *reign) time.Duration {
+	busy, node := r.since.time, q.managers.nodeOf(r.master)
+	for i := range q.traffic.samples {
+		if s := &q.traffic.samples[i]; s.route.directed && !s.kind.isForSoftware() && q.fabric.Resolve(s.route.from) == node {
+			busy = max(busy, s.to)
+		}
+	}
+	return busy
 }
 
 // reportIdleStandbys finds an SM that gave up polling a silent master, as it
@@ -122,7 +143,7 @@ func (q *inquiry) stoppedPolling(polls []*loss) bool {
 	first, last := polls[0], polls[len(polls)-1]
 	interval := (last.from - first.from) / time.Duration(len(polls)-1)
 	port, _ := q.onlyCabledPort(first.source)
-	return first.source != 0 && q.now()-last.to > overdue*interval+stallAfterRead && !q.fabric.Port(port).LinkDown
+	return first.source != 0 && q.now()-last.to > overdue*interval+stallTime && !q.fabric.Port(port).LinkDown
 }
 
 func reportIdleStandby(q *inquiry, master *manager, polls []*loss) {

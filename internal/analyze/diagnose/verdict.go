@@ -194,22 +194,39 @@ func (t *trial) weigh(v *verdict, losses []*loss, skipShared bool) {
 		if s.answers == 0 || !v.crossedBy(w) {
 			continue
 		}
-		v.lastPass = max(v.lastPass, s.to)
+		v.lastPass, lastAnswer[w.target] = max(v.lastPass, s.to), max(lastAnswer[w.target], s.to)
 		if s.overlaps(v.widened(passMargin)) && (!skipShared || !t.crossesAnother(w, v.link)) {
 			v.passed += int(s.answers)
-			passes, lastAnswer[w.target] = append(passes, s.to), max(lastAnswer[w.target], s.to)
+			passes = append(passes, s.to)
 		}
 	}
 	slices.Sort(passes)
-	runs, recoveries := map[int]bool{}, 0
+	var runs []int // for each run of losses, the number of passes before it
+	recoveries := 0
 	for _, l := range losses {
 		passesBefore, _ := slices.BinarySearch(passes, l.from)
-		runs[passesBefore] = true
+		runs = append(runs, passesBefore)
 		if lastAnswer[l.target] >= l.to {
 			recoveries++
 		}
 	}
-	const shortRuns = 8
+	slices.Sort(runs)
+	v.lossy = t.looksLossy(v, slices.Compact(runs), recoveries)
+}
+
+// looksLossy judges the runs of losses on a link. recoveries counts the losses
+// after which the same target answered.
+func (t *trial) looksLossy(v *verdict, runs []int, recoveries int) bool {
+	// Two outages would be long, and so would the time between them.
+	const shortRuns, briefRespite = 8, 3
 	confirmed := t.counterRising.receiveErrors(v.a)+t.counterRising.receiveErrors(v.b) > 0
-	v.lossy = recoveries >= 2 && (len(runs) >= 3 || len(runs) == 2 && v.lost <= shortRuns) || recoveries >= 1 && len(runs) >= 2 && confirmed
+	switch {
+	case len(runs) < 2 || recoveries == 0:
+		return false
+	case confirmed:
+		return true
+	case len(runs) == 2:
+		return recoveries >= 2 && (v.lost <= shortRuns || runs[1]-runs[0] <= briefRespite)
+	}
+	return recoveries >= 2
 }
