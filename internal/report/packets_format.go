@@ -86,7 +86,7 @@ func (p *packetFormat) appendRow(dst []byte, f *dissect.Frame) []byte {
 		if field.Type.IsNumeric() && !slices.Contains(p.cell, ',') {
 			dst = append(dst, p.cell...)
 		} else {
-			dst = text.AppendCSVCell(dst, p.cell)
+			dst = text.AppendCSV(dst, p.cell)
 		}
 	}
 	return append(dst, '\n')

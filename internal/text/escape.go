@@ -96,16 +96,10 @@ func appendJSONRune(dst []byte, r rune) []byte {
 	return append(dst, '\\', 'u', hexDigits[r>>12], hexDigits[r>>8&0xf], hexDigits[r>>4&0xf], hexDigits[r&0xf])
 }
 
-// AppendCSV appends s as one CSV cell of text. It is escaped as for a terminal,
-// and gets a leading apostrophe where a spreadsheet would see a formula.
+// AppendCSV appends, as one CSV cell, text that is already fit for a terminal.
+// It gets a leading apostrophe where a spreadsheet would see a formula.
 // Numbers should not go through it, as a minus sign starts a formula.
-func AppendCSV[T Text](dst []byte, s T) []byte {
-	var scratch [128]byte
-	return AppendCSVCell(dst, AppendTerminal(scratch[:0], s))
-}
-
-// AppendCSVCell is AppendCSV for text that is already fit for a terminal.
-func AppendCSVCell(dst, cell []byte) []byte {
+func AppendCSV(dst, cell []byte) []byte {
 	// Spreadsheets in many locales split on a semicolon.
 	needsQuotes := bytes.ContainsAny(cell, `",;`)
 	if needsQuotes {

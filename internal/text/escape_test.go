@@ -22,7 +22,7 @@ func TestEscapes(t *testing.T) {
 		{"=1+1", "=1+1", `"=1+1"`, "'=1+1", `"=1+1"`},
 		{" @a,b", " @a,b", `" @a,b"`, `"' @a,b"`, `" @a,b"`},
 	} {
-		got := [...]string{Terminal(tt.in), string(AppendJSON(nil, tt.in)), string(AppendCSV(nil, tt.in)), DOT(tt.in)}
+		got := [...]string{Terminal(tt.in), string(AppendJSON(nil, tt.in)), string(AppendCSV(nil, AppendTerminal(nil, tt.in))), DOT(tt.in)}
 		if want := [...]string{tt.terminal, tt.json, tt.csv, tt.dot}; got != want {
 			t.Errorf("%q:\n got %q\nwant %q", tt.in, got, want)
 		}
@@ -53,7 +53,7 @@ func FuzzEscapes(f *testing.F) {
 		if err := json.Unmarshal(AppendJSON(nil, in), &back); err != nil || back != string([]rune(in)) {
 			t.Errorf("JSON reads back as %q, %v", back, err)
 		}
-		row, err := csv.NewReader(strings.NewReader(string(AppendCSV(nil, in)) + ",end\n")).Read()
+		row, err := csv.NewReader(strings.NewReader(string(AppendCSV(nil, AppendTerminal(nil, in))) + ",end\n")).Read()
 		if err != nil || len(row) != 2 || !strings.HasSuffix(row[0], Terminal(in)) || strings.IndexAny(row[0], "=+-@") == 0 {
 			t.Errorf("CSV reads back as %q, %v", row, err)
 		}
