@@ -73,7 +73,7 @@ local function learn_counter_layout(lid, values)
     local mode, capabilities = values["portinfoextended.fec_mode_active"], values["classportinfo.capability_mask"]
     if mode then
         local supported = has_bit(values["portinfoextended.capability_mask"], 0)
-        history.rs_fec[lid .. ":" .. values["mad.modifier"] % 256] = supported and (mode == 2 or mode == 3)
+        history.rs_fec[lid .. ":" .. values["mad.modifier"] % 256] = supported and (mode == 2 or mode == 4)
     elseif capabilities and values["mad.class"] == PM then
         history.plain_agents[lid] = not has_bit(capabilities, RS_FEC_COUNTERS_BIT)
     end
