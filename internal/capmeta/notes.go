@@ -110,13 +110,17 @@ func parseEvent(name []byte) Event {
 // Commenter turns Notes into packet comments without allocating. Its zero
 // value is ready for use.
 type Commenter struct {
+	// text is kept apart from comments, which a reader may fill with slices of
+	// its own buffer when it reuses the packet.
+	text     []byte
 	comments [1][]byte
 }
 
 // Comments returns the value for pcapng.Packet.Comments, valid until the next call.
 func (c *Commenter) Comments(notes *Notes) [][]byte {
-	if c.comments[0] = notes.Append(c.comments[0][:0]); len(c.comments[0]) == 0 {
+	if c.text = notes.Append(c.text[:0]); len(c.text) == 0 {
 		return nil
 	}
+	c.comments[0] = c.text
 	return c.comments[:]
 }
