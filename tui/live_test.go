@@ -75,10 +75,12 @@ func TestFollowsAGrowingFile(t *testing.T) {
 }
 
 func TestDeadSourceLeavesItsPacketsAndItsError(t *testing.T) {
-	s, source := watch(t, Options{Live: &Stream{Messages: func() []string { return []string{"madcap: warning: no retry hook"} }}})
+	s, source := watch(t, Options{Live: &Stream{Messages: func() []string {
+		return []string{"madcap: any: no retry hook", "capturing on any"}
+	}}})
 	source.send(20)
-	s.shows("Warning +no retry hook")
-	s.keys("!").shows("─ Messages", "madcap: warning")
+	s.shows("Warning +any: no retry hook")
+	s.keys("!").shows("─ Messages", "madcap: any", "capturing on any")
 	s.keys("Esc").lacks("retry hook")
 
 	died := errors.New("the adapter fell off")

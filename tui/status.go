@@ -125,7 +125,7 @@ func (a *app) latestWarning() string {
 		if message == a.live.lastRead {
 			break
 		}
-		if _, warning, ok := strings.Cut(message, "warning: "); ok {
+		if warning, ok := strings.CutPrefix(message, "madcap: "); ok {
 			return warning
 		}
 	}

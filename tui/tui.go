@@ -58,6 +58,8 @@ type Stream struct {
 	// calls it on the way out and briefly waits for the last packets.
 	Stop func()
 	// Messages, if set, returns what the source has had to say, a line each.
+	// Those that start with "madcap: ", as madcap's warnings do, stay on the
+	// screen until the user has read them.
 	Messages func() []string
 }
 
