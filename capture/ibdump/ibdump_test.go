@@ -76,7 +76,8 @@ func TestErrorsArePassedOn(t *testing.T) {
 		`cat start; kill -SEGV $$`:                             "segmentation fault",
 		`cat start; head -c 20 more`:                           "cut off in the record at offset 346",
 		`cat start; while :; do echo garbage; done`:            "damaged at offset 346",
-		`exit 0`: "without writing a capture",
+		`printf 'no\033[2J' >&2; exit 1`:                       `no\x1b[2J`,
+		`exit 0`:                                               "without writing a capture",
 	} {
 		standIn(t, script)
 		result := capturetest.Start(t, ibdump.Source{Device: "mlx5_9"}).Wait()

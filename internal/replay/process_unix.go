@@ -18,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/madcap-ib/madcap/capture"
+	"github.com/madcap-ib/madcap/internal/text"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -145,14 +146,18 @@ func (p Process) stopWhenAsked(ctx, finished context.Context, messages *messageL
 }
 
 func explainExit(copyErr, waitErr error, messages *messageLog, head []byte) error {
+	said := text.Terminal(strings.Join(messages.held, "; "))
 	if formatErr, ok := errors.AsType[*pcapng.FormatError](copyErr); ok {
 		line, _, _ := strings.Cut(strings.TrimSpace(string(head)), "\n")
 		if formatErr.Offset != 0 || !utf8.ValidString(line) {
 			return copyErr
 		}
-		return fmt.Errorf("%s: %w", strings.Join(append(messages.held, fmt.Sprintf("it wrote %q", line)), "; "), copyErr)
+		if said != "" {
+			said += "; "
+		}
+		return fmt.Errorf("%sit wrote %q: %w", said, line, copyErr)
 	}
-	failure := &ExitError{Message: strings.Join(messages.held, "; "), Started: messages.started}
+	failure := &ExitError{Message: said, Started: messages.started}
 	if exit, ok := errors.AsType[*exec.ExitError](waitErr); ok {
 		failure.Status = exit.ExitCode()
 	}
