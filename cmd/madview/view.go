@@ -97,7 +97,7 @@ func untilSignalled(command *cobra.Command) (context.Context, context.CancelFunc
 }
 
 func hasScreen(command *cobra.Command) bool {
-	return cli.IsTerminal(command.OutOrStdout()) && os.Getenv("TERM") != "dumb"
+	return cli.IsScreen(command.OutOrStdout())
 }
 
 func (v *viewFlags) checkArguments(command *cobra.Command, arguments []string) error {

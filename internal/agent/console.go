@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -48,7 +49,7 @@ func (c *Console) Warn(message string) { c.Print("madcap: " + message) }
 
 // ShowStatus starts the status line, if the console is a terminal.
 func (c *Console) ShowStatus(counts func() Counts) {
-	if !term.IsTerminal(int(c.file.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !cli.IsScreen(c.file) {
 		return
 	}
 	const interval = 500 * time.Millisecond

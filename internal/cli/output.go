@@ -33,7 +33,7 @@ func (c *Color) Enabled(out any) bool {
 	if c.String() != "auto" {
 		return *c == "always"
 	}
-	return IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return IsScreen(out) && os.Getenv("NO_COLOR") == ""
 }
 
 // EndQuietlyOnClosedPipe runs write, and counts it a success if the reader of

@@ -16,6 +16,9 @@ func IsTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// IsScreen reports whether stream is a terminal that understands escape codes.
+func IsScreen(stream any) bool { return IsTerminal(stream) && os.Getenv("TERM") != "dumb" }
+
 // Progress is a one-line bar that appears on a terminal once a run proves long.
 type Progress struct {
 	terminal io.Writer
@@ -23,10 +26,10 @@ type Progress struct {
 	visible  bool
 }
 
-// NewProgress returns a bar that draws on w, or nowhere if w is not a terminal.
+// NewProgress returns a bar that draws on w, or nowhere if w is not a screen.
 func NewProgress(w io.Writer) *Progress {
 	const quietStart = 500 * time.Millisecond
-	if !IsTerminal(w) {
+	if !IsScreen(w) {
 		return new(Progress)
 	}
 	return &Progress{terminal: w, next: time.Now().Add(quietStart)}
