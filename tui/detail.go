@@ -56,7 +56,7 @@ func (d *detail) load(frame *dissect.Frame) {
 	if frame.Number == d.number && !d.stale {
 		return
 	}
-	d.number, d.exchange, d.stale = frame.Number, exchangeOf(frame), false
+	d.number, d.exchange, d.stale = frame.Number, frame.Exchange(), false
 	for i := range d.buffers {
 		d.buffers[i] = d.copyOf(frame, dissect.Buffer(i))
 	}

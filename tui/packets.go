@@ -54,7 +54,7 @@ func (v *packetsView) cells(row int) []widget.Line {
 		return nil
 	}
 	cells := v.summary(frame, a.timeFormat, above)
-	if cells[0][0].Text == " " && v.exchange == exchangeOf(frame) && frame.Number != v.number {
+	if cells[0][0].Text == " " && v.exchange == frame.Exchange() && frame.Number != v.number {
 		cells[0][0].Text = relatedSign
 	}
 	for i, column := range v.columns {

@@ -32,7 +32,7 @@ func slowest(ctx context.Context, capture *store.Store, selection *store.Selecti
 	var r ranking
 	floor := time.Duration(-1)
 	err := capture.NewReader().Each(ctx, 1, last, func(frame *dissect.Frame) error {
-		first := exchangeOf(frame)
+		first := frame.Exchange()
 		if !endsFirstWait(frame) || frame.Facts.Latency <= floor {
 			return nil
 		}
@@ -53,7 +53,7 @@ func slowest(ctx context.Context, capture *store.Store, selection *store.Selecti
 func endsFirstWait(frame *dissect.Frame) bool {
 	facts := &frame.Facts
 	return facts.Flags&(dissect.HasLatency|dissect.Duplicate) == dissect.HasLatency &&
-		facts.RequestIn != 0 && facts.Transaction == exchangeOf(frame) && !isRTU(frame)
+		facts.RequestIn != 0 && facts.Transaction == frame.Exchange() && !isRTU(frame)
 }
 
 func isRTU(frame *dissect.Frame) bool {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
-	"github.com/madcap-ib/madcap/internal/report"
+	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/text"
 	"github.com/madcap-ib/madcap/tui/internal/widget"
 )
@@ -141,7 +141,7 @@ func (v *statisticsView) updateAttributes(classes []analyze.ClassTraffic) {
 			median, tail = duration(e.Latency.Percentile(50)), duration(e.Latency.Percentile(99))
 		}
 		v.attributes.add(fmt.Sprintf("mad.class == 0x%02x && mad.attr == 0x%04x", uint8(e.class), uint16(e.Attribute)),
-			widget.Plain(" "+report.AttributeName(e.class, e.Attribute)), widget.Plain(e.class.String()), widget.Plain(count(e.MADs)),
+			widget.Plain(" "+field.AttributeName(e.class, e.Attribute)), widget.Plain(e.class.String()), widget.Plain(count(e.MADs)),
 			v.faults(e.Errors), v.faults(e.Unanswered), widget.Plain(median), widget.Plain(tail))
 	}
 }

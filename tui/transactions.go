@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -31,7 +30,7 @@ func newTransactionsView(a *app) *transactionsView {
 		{Title: "Requester", Share: 17}, {Title: "Responder", Share: 19}, {Title: "Request", Share: 30},
 		latencyColumn: {Title: "Latency", Right: true}, {Title: "Result"},
 	})
-	v.list.rowOf, v.list.Cells = exchangeOf, v.cells
+	v.list.rowOf, v.list.Cells = (*dissect.Frame).Exchange, v.cells
 	v.list.HeaderClicked = func(column int) {
 		if (column == latencyColumn) == (v.list.order == nil) {
 			v.toggleOrder()
@@ -40,11 +39,6 @@ func newTransactionsView(a *app) *transactionsView {
 	v.ladder.Len, v.ladder.Rung = func() int { return len(v.members) }, v.rung
 	v.tab = tab{name: "Transactions", scope: inTransactions, panes: []widget.Pane{v.list, v.ladder}}
 	return v
-}
-
-// exchangeOf returns the first frame of the exchange that a frame is part of.
-func exchangeOf(frame *dissect.Frame) uint32 {
-	return cmp.Or(frame.Facts.Connection, frame.Facts.Transaction, frame.Number)
 }
 
 // membersOf returns the frames of the exchange that a frame is part of.

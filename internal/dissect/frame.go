@@ -3,6 +3,7 @@
 package dissect
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
@@ -62,6 +63,10 @@ type Frame struct {
 
 // IsMAD reports whether the frame holds a management datagram.
 func (f *Frame) IsMAD() bool { return f.MAD != nil }
+
+// Exchange returns the first frame of the CM connection or transaction that f
+// is part of, or f's own number.
+func (f *Frame) Exchange() uint32 { return cmp.Or(f.Facts.Connection, f.Facts.Transaction, f.Number) }
 
 // Notes returns what madcap recorded in the frame's comments.
 func (f *Frame) Notes() capmeta.Notes {

@@ -2,6 +2,7 @@ package field
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/google/gopacket"
@@ -117,4 +118,13 @@ func indexAttributes() (all []*Attribute, tables [256]*attributeTable) {
 	}
 	tables[layers.ClassDirectedSMP] = tables[layers.ClassSMP]
 	return all, tables
+}
+
+// AttributeName returns an attribute's name, or its ID in hex. It is for counts,
+// which do not tell apart the vendors that share a class.
+func AttributeName(class layers.Class, id layers.AttributeID) string {
+	if attribute := AttributeOf(class, 0, id); attribute != nil {
+		return attribute.Name
+	}
+	return fmt.Sprintf("0x%04x", uint16(id))
 }

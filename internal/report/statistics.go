@@ -104,19 +104,10 @@ func trafficSection(s *analyze.Statistics) statisticsSection {
 		class := &s.Classes[i]
 		add(class.Class.String(), &class.Traffic)
 		for j := range class.Attributes {
-			add("  "+AttributeName(class.Class, class.Attributes[j].Attribute), &class.Attributes[j].Traffic)
+			add("  "+field.AttributeName(class.Class, class.Attributes[j].Attribute), &class.Attributes[j].Traffic)
 		}
 	}
 	return section
-}
-
-// AttributeName returns an attribute's name, or its ID in hex. It is for counts,
-// which do not tell apart the vendors that share a class.
-func AttributeName(class layers.Class, id layers.AttributeID) string {
-	if attribute := field.AttributeOf(class, 0, id); attribute != nil {
-		return attribute.Name
-	}
-	return fmt.Sprintf("0x%04x", uint16(id))
 }
 
 func nodeSection(s *analyze.Statistics, top int) statisticsSection {

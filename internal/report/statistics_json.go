@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/field"
 )
 
 // statisticsJSON and the types below are the JSON form of the statistics. Times
@@ -162,7 +163,7 @@ func newClassJSON(c *analyze.ClassTraffic) classJSON {
 	return classJSON{
 		uint8(c.Class), c.Class.String(), newTrafficJSON(&c.Traffic),
 		convertEach(c.Attributes, func(a *analyze.AttributeTraffic) attributeJSON {
-			return attributeJSON{uint16(a.Attribute), AttributeName(c.Class, a.Attribute), newTrafficJSON(&a.Traffic)}
+			return attributeJSON{uint16(a.Attribute), field.AttributeName(c.Class, a.Attribute), newTrafficJSON(&a.Traffic)}
 		}),
 	}
 }

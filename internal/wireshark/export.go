@@ -3,7 +3,6 @@
 package wireshark
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,13 +96,13 @@ func (e Export) choose(ctx context.Context, captures *store.Store) (*positions, 
 	if e.WholeTransactions {
 		var exchanges positions
 		err := captures.NewReader().Each(ctx, 1, store.Last, func(frame *dissect.Frame) error {
-			exchanges.set(exchangeOf(frame), e.Match(frame))
+			exchanges.set(frame.Exchange(), e.Match(frame))
 			return nil
 		})
 		if err != nil {
 			return nil, err
 		}
-		match = func(frame *dissect.Frame) bool { return exchanges.has(exchangeOf(frame)) }
+		match = func(frame *dissect.Frame) bool { return exchanges.has(frame.Exchange()) }
 	}
 	chosen, position := new(positions), uint32(0)
 	err := captures.NewReader().Each(ctx, 1, store.Last, func(frame *dissect.Frame) error {
@@ -112,10 +111,6 @@ func (e Export) choose(ctx context.Context, captures *store.Store) (*positions, 
 		return nil
 	})
 	return chosen, err
-}
-
-func exchangeOf(frame *dissect.Frame) uint32 {
-	return cmp.Or(frame.Facts.Connection, frame.Facts.Transaction, frame.Number)
 }
 
 // positions is a set of small numbers that only grows.

@@ -6,6 +6,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/field"
 )
 
 // stallKey is the handshakes that stalled at one step, waiting for one node.
@@ -87,7 +88,7 @@ func (r *cmTimeout) report(q *inquiry) {
 		if entry.count == 0 || entry.attempts == entry.count && q.captureLoss.hasUnplacedDrops() {
 			continue
 		}
-		message, silent := attributeName(layers.ClassCM, key.message), q.name(key.silent)
+		message, silent := field.AttributeName(layers.ClassCM, key.message), q.name(key.silent)
 		f := q.add(Finding{
 			ID: "cm-timeout", Severity: Error,
 			Summary: fmt.Sprintf("%s%s stalled: %s did not answer the %s from %s", counted(entry.count, "connection"),

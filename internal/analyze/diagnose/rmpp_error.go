@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/field"
 )
 
 // transferKey is the transfers between two nodes that failed in one way.
@@ -64,7 +65,7 @@ func (r *rmppError) report(q *inquiry) {
 			f.Cause, f.Advice = "The sender's RMPP code is at fault.", "Open the segment with \"madview print -V\", and report it to the sender's maker."
 		}
 		f.note("It happened %s%s. The first carried %s %s, and %s arrived%s.", entry.often(), entry.rate(),
-			e.Class, attributeName(e.Class, e.Attribute), counted(e.Segments, "segment"), outOf(e.Expected))
+			e.Class, field.AttributeName(e.Class, e.Attribute), counted(e.Segments, "segment"), outOf(e.Expected))
 		f.noteFailures(claim(q.losses, func(l *loss) bool {
 			ends := linkBetween(analyze.PortID{Node: q.fabric.Resolve(key.sender)}, analyze.PortID{Node: q.fabric.Resolve(key.receiver)})
 			return l.kind.class == e.Class && l.kind.attribute == e.Attribute &&

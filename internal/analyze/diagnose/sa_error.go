@@ -127,7 +127,7 @@ func (r *saError) reportLookups(q *inquiry, keys []lookupKey) {
 	}
 	f := q.add(Finding{
 		ID: "sa-error", Severity: Warning,
-		Summary:  fmt.Sprintf("The SA answered %s(%s) from %s with %s, %s", key.method, attributeName(key.class, key.attribute), q.names(clients), outcome, all.often()),
+		Summary:  fmt.Sprintf("The SA answered %s(%s) from %s with %s, %s", key.method, field.AttributeName(key.class, key.attribute), q.names(clients), outcome, all.often()),
 		Subjects: q.nodeSubjects(clients...),
 		Frames:   all.frames,
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/field"
 )
 
 // A storm is more requests than these within stormWindow. A node that starts a
@@ -164,7 +165,7 @@ func (r *saStorm) reportFlooder(q *inquiry, id analyze.NodeID, c *saClient) {
 		f.Filter = "mad.class == SA"
 	}
 	f.note("That is %s of all SA requests. It asked for %s.", percent(c.requests.count, r.all.requests.count),
-		listed(distinct(c.attributes, func(id layers.AttributeID) string { return attributeName(layers.ClassSA, id) })))
+		listed(distinct(c.attributes, func(id layers.AttributeID) string { return field.AttributeName(layers.ClassSA, id) })))
 	if c.repeats*10 > c.requests.count {
 		f.note("At least %s of them repeat an earlier question.", percent(c.repeats, c.requests.count))
 	}

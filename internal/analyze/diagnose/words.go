@@ -87,13 +87,6 @@ func percent(part, whole int) string {
 	return fmt.Sprintf("%.0f%%", share)
 }
 
-func attributeName(class layers.Class, id layers.AttributeID) string {
-	if a := field.AttributeOf(class, 0, id); a != nil {
-		return a.Name
-	}
-	return fmt.Sprintf("0x%04x", uint16(id))
-}
-
 // String returns the kind as in "PM Get(PortCounters)".
 func (k kind) String() string {
 	class, method := k.class.String(), k.method.String()
@@ -103,7 +96,7 @@ func (k kind) String() string {
 	if strings.HasPrefix(method, "0x") {
 		method = "method " + method
 	}
-	return fmt.Sprintf("%s %s(%s)", class, method, attributeName(k.class, k.attribute))
+	return fmt.Sprintf("%s %s(%s)", class, method, field.AttributeName(k.class, k.attribute))
 }
 
 // statusWords returns a status as in "status 0x0300, no records".
