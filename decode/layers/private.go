@@ -99,7 +99,7 @@ func rejectType(service ServiceID, data []byte) gopacket.LayerType {
 
 // symmetricType returns the formats that a request and its reply share.
 func symmetricType(service ServiceID) gopacket.LayerType {
-	if _, ok := service.IPoIBQPN(); ok {
+	if _, ok := service.ipoibQPN(); ok {
 		return LayerTypeIPoIBCM
 	}
 	if service.isPort(portISER) {

@@ -30,9 +30,9 @@ func (s ServiceID) Port() (space PortSpace, port uint16, ok bool) {
 	return PortSpace(s >> 16), uint16(s), true
 }
 
-// IPoIBQPN returns the queue pair that a service ID of IPoIB connected mode
+// ipoibQPN returns the queue pair that a service ID of IPoIB connected mode
 // names, and false for any other service.
-func (s ServiceID) IPoIBQPN() (uint32, bool) {
+func (s ServiceID) ipoibQPN() (uint32, bool) {
 	// RFC 4755 starts the ID with 0x01, but Linux has always sent 0x10.
 	if prefix := s &^ 0xffffff; prefix != 0x10<<56 && prefix != 0x01<<56 {
 		return 0, false
@@ -51,9 +51,9 @@ const (
 	portNFS  = 20049
 )
 
-// Protocol names the upper-layer protocol that usually has this ID, or returns "".
-func (s ServiceID) Protocol() string {
-	if _, ok := s.IPoIBQPN(); ok {
+// protocol names the upper-layer protocol that usually has this ID, or returns "".
+func (s ServiceID) protocol() string {
+	if _, ok := s.ipoibQPN(); ok {
 		return "IPoIB-CM"
 	}
 	switch _, port, _ := s.Port(); port {
@@ -77,7 +77,7 @@ func (s ServiceID) Protocol() string {
 
 // AppendTo appends the service as "TCP port 4420 (NVMe-oF)", or else in hexadecimal.
 func (s ServiceID) AppendTo(dst []byte) []byte {
-	if qpn, ok := s.IPoIBQPN(); ok {
+	if qpn, ok := s.ipoibQPN(); ok {
 		return appendHex(append(dst, "IPoIB-CM QP "...), uint64(qpn), 6)
 	}
 	space, port, ok := s.Port()
@@ -86,7 +86,7 @@ func (s ServiceID) AppendTo(dst []byte) []byte {
 	}
 	dst = append(space.AppendTo(dst), " port "...)
 	dst = strconv.AppendUint(dst, uint64(port), 10)
-	if protocol := s.Protocol(); protocol != "" {
+	if protocol := s.protocol(); protocol != "" {
 		dst = append(append(append(dst, " ("...), protocol...), ')')
 	}
 	return dst
