@@ -75,7 +75,6 @@ type Analyzer struct {
 
 	// These are reused so that a frame costs no allocation.
 	message    message
-	change     Change
 	strayRoute route
 }
 
@@ -89,7 +88,6 @@ func New(options Options) *Analyzer {
 	if options.Topology != nil {
 		options.Topology.addTo(a.fabric)
 	}
-	a.fabric.changed = a.changed
 	return a
 }
 
@@ -192,15 +190,4 @@ func (a *Analyzer) Evictions() Evictions {
 		e.Statistics = a.statistics.evicted + a.statistics.sweeps.evicted
 	}
 	return e
-}
-
-func (a *Analyzer) changed(c Change) {
-	if len(a.observers) == 0 {
-		return
-	}
-	a.change = c
-	a.change.Frame = a.message.frame.Number
-	for _, o := range a.observers {
-		o.Changed(&a.change)
-	}
 }

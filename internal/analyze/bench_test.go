@@ -43,7 +43,7 @@ func BenchmarkObserve(b *testing.B) {
 			for b.Loop() {
 				a := analyze.New(analyze.Options{Statistics: level == "statistics"})
 				if level == "observer" {
-					a.Attach(analyze.NopObserver{})
+					a.Attach(nopObserver{})
 				}
 				analyses := level != "read"
 				analyzetest.Replay(b, bytes.NewReader(capture), func(f *dissect.Frame) {
@@ -64,7 +64,7 @@ func TestSteadyStateIsFlat(t *testing.T) {
 	}
 	capture := unpack(t, testenv.Sample(t, "link-flap.pcap.gz"))
 	a := analyze.New(analyze.Options{Statistics: true, Revise: func(uint32, analyze.Revision) {}})
-	a.Attach(analyze.NopObserver{})
+	a.Attach(nopObserver{})
 	var frames uint32
 	var shift time.Duration
 	replay := func(times int) (allocations, heap int64) {

@@ -32,7 +32,6 @@ type Fabric struct {
 	// displaced remembers the previous holder of a LID that two ports claim.
 	displaced map[uint16]PortID
 	names     map[uint64]string
-	changed   func(Change)
 
 	nodeCount, portCount, routeBlocks int
 	evicted                           uint64
@@ -59,7 +58,6 @@ func newFabric(names map[uint64]string) *Fabric {
 		displaced:  map[uint16]PortID{},
 		names:      names,
 		seed:       maphash.MakeSeed(),
-		changed:    func(Change) {},
 	}
 }
 

@@ -119,22 +119,19 @@ func (s *subnet) sweep(from string) {
 	}
 }
 
-// news lists the changes of one kind as "port other", and forgets all changes.
-func (s *subnet) news(kind analyze.ChangeKind) []string {
-	var news []string
-	for _, c := range s.changes {
-		if c.Kind == kind {
-			news = append(news, portName(s.Fabric(), c.Port)+" "+portName(s.Fabric(), c.Other))
+// duplicateLinks names the ports behind which a node has another's GUID.
+func duplicateLinks(f *analyze.Fabric) (ports []string) {
+	for _, n := range f.Nodes() {
+		if n.Duplicate {
+			ports = append(ports, portName(f, f.Peer(analyze.PortID{Node: n.ID, Port: 1})))
 		}
 	}
-	s.changes = nil
-	return news
+	return ports
 }
 
 func swept() *subnet {
 	s := newSubnet(analyze.Options{})
 	s.sweep("sm")
-	s.changes = nil
 	return s
 }
 
@@ -181,11 +178,10 @@ func TestLinkGoesDownAndUp(t *testing.T) {
 	s.sweep("sm")
 	expect(t, "the link", linkNames(s.Fabric())[3], "sw2:1 - b:1 down")
 	expect(t, "the earlier snapshot", linkNames(before), subnetLinks)
-	expect(t, "state changes", len(s.news(analyze.StateChanged)), 1)
+	expect(t, "the switch port", s.Fabric().Port(s.Fabric().Peer(s.Fabric().ByLID(s.lid("b")))).State, analyze.Down)
 	s.connect(plug{"b", 1}, plug{"sw2", 1})
 	s.sweep("sm")
 	expect(t, "links", linkNames(s.Fabric()), subnetLinks)
-	expect(t, "new links", s.news(analyze.LinkFound), nil)
 }
 
 func TestMovedCableIsNoDuplicate(t *testing.T) {
@@ -195,9 +191,8 @@ func TestMovedCableIsNoDuplicate(t *testing.T) {
 	s.nodeInfo("sm", 1, 3)
 	s.portInfo("sm", 0, 1, 3)
 	s.sweep("sm")
-	s.changes = nil
 	s.sweep("sm")
-	expect(t, "news of the next sweep", s.changes, nil)
+	expect(t, "duplicates", duplicateLinks(s.Fabric()), nil)
 	expect(t, "links", linkNames(s.Fabric()), []string{"sw1:1 - sm:1", "sw1:2 - a:1", "sw1:3 - b:1", "sw1:5 - sw2:6", "sw2:2 - c:1"})
 	expect(t, "nodes", len(s.Fabric().Nodes()), 6)
 	expect(t, "b's LID", portName(s.Fabric(), s.Fabric().ByLID(s.lid("b"))), "b:1")
@@ -209,7 +204,7 @@ func TestDuplicateGUIDKeepsBothNodes(t *testing.T) {
 	s.guids["twin"] = s.guids["a"]
 	s.sweep("sm")
 	s.sweep("sm")
-	expect(t, "sightings", s.news(analyze.GUIDElsewhere), []string{"sw2:3 sw1:2", "sw1:2 sw2:3", "sw2:3 sw1:2"})
+	expect(t, "duplicates", duplicateLinks(s.Fabric()), []string{"sw2:3"})
 	expect(t, "links", linkNames(s.Fabric()), append(slices.Clone(subnetLinks), "sw2:3 - twin:1"))
 	s.unplug(plug{"twin", 1})
 	s.portInfo("sm", 3, 1, 5)
@@ -221,12 +216,10 @@ func TestDuplicateLID(t *testing.T) {
 	s := swept()
 	request, response, _ := s.ask("sm", layers.AttrPortInfo, 0, 1, 5, 1)
 	s.Send(request, response.PortInfo(s.lid("a"), 1, 4))
+	expect(t, "the latest claim", portName(s.Fabric(), s.Fabric().ByLID(s.lid("a"))), "b:1")
 	s.portInfo("sm", 0, 1, 2)
-	expect(t, "claims", s.news(analyze.LIDShared), []string{"b:1 a:1", "a:1 b:1"})
+	expect(t, "the latest claim", portName(s.Fabric(), s.Fabric().ByLID(s.lid("a"))), "a:1")
 	s.sweep("sm")
-	s.changes = nil
-	s.sweep("sm")
-	expect(t, "claims after the repair", s.news(analyze.LIDShared), nil)
 	for _, node := range []string{"a", "b"} {
 		expect(t, "the LID's port", portName(s.Fabric(), s.Fabric().ByLID(s.lid(node))), node+":1")
 	}
@@ -257,9 +250,6 @@ func TestTwoSubnetsOnOneHost(t *testing.T) {
 	for i, rail := range rails {
 		frame := r.Send(analyzetest.Get(layers.ClassPM, layers.AttrPortCounters, 3).Between(1, 7).At(rail, out))
 		expect(t, "ends", r.ends(frame), fmt.Sprintf("h mlx5_%d > 0x%016x", i, 0xa+i))
-	}
-	if slices.ContainsFunc(r.changes, func(c analyze.Change) bool { return c.Kind == analyze.LIDShared }) {
-		t.Error("LIDs of different subnets are taken for duplicates")
 	}
 }
 

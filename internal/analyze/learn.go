@@ -248,7 +248,6 @@ func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *layers.PortInfo) boo
 	if port == nil || state == 0 {
 		return false
 	}
-	old := port.State
 	port.State, port.PhysicalState = state, PhysicalState(info.PortPhysicalState)
 	if state != Down {
 		link := info.ActiveLink()
@@ -259,7 +258,6 @@ func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *layers.PortInfo) boo
 	if hasLID {
 		port.CapabilityMask = uint32(info.CapabilityMask)
 		if n.SM != nil && n.SM.GUID == port.GUID && info.CapabilityMask&layers.CapIsSM == 0 && state != Down {
-			f.changed(Change{Kind: SMChanged, Port: id, Old: uint16(n.SM.State), New: uint16(SMNotActive)})
 			n.SM = nil
 		}
 	}
@@ -268,9 +266,6 @@ func (a *Analyzer) setPortInfo(v *vantage, id PortID, info *layers.PortInfo) boo
 	}
 	if hasLID && state != Down {
 		a.claimLID(v, id, uint16(info.LID), info.LMC)
-	}
-	if old != state {
-		f.changed(Change{Kind: StateChanged, Port: f.ResolvePort(id), Old: uint16(old), New: uint16(state)})
 	}
 	return hasLID
 }
@@ -288,13 +283,9 @@ func (f *Fabric) setSM(id PortID, sm SM, frame uint32) {
 	if n.SM == nil {
 		n.SM = new(SM)
 	}
-	old := n.SM.State
 	sm.Frame = frame
 	*n.SM, f.hasSM = sm, true
 	if n.Name == "" {
 		f.rename(n)
-	}
-	if old != sm.State {
-		f.changed(Change{Kind: SMChanged, Port: PortID{n.ID, id.Port}, Old: uint16(old), New: uint16(sm.State)})
 	}
 }

@@ -71,9 +71,6 @@ func (f *Fabric) setLID(id PortID, lid uint16, lmc uint8) {
 	for each := int(lid); lid != 0 && each < min(int(lid)+1<<lmc, unicastLIDs); each++ {
 		f.takeLID(f.ResolvePort(id), uint16(each))
 	}
-	if old != lid {
-		f.changed(Change{Kind: LIDChanged, Port: f.ResolvePort(id), Old: old, New: lid})
-	}
 }
 
 func (f *Fabric) takeLID(id PortID, lid uint16) {
@@ -91,10 +88,6 @@ func (f *Fabric) takeLID(id PortID, lid uint16) {
 		return
 	}
 	f.displaced[lid] = other
-	sameGUID := f.NodeGUID(other.Node) == f.NodeGUID(id.Node) && other.Port == id.Port
-	if !sameGUID && !f.Port(other).LinkDown && (lid == f.Port(id).LID || lid == f.Port(other).LID) {
-		f.changed(Change{Kind: LIDShared, Port: id, Other: other, New: lid})
-	}
 }
 
 // numberLID moves a LID from a node's unknown port to the one that has it.

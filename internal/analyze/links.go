@@ -59,13 +59,9 @@ func (f *Fabric) link(via PortID, n *Node, in uint8) *Node {
 		f.settleTwin(n, in, answersAgain)
 		n = f.Node(n.ID)
 	}
-	if elsewhere && n.twin == 0 {
-		f.changed(Change{Kind: GUIDElsewhere, Port: via, Other: old})
-	}
 	for twin := f.Node(n.twin); twin != n && twin.ID != 0; twin = f.Node(twin.twin) {
 		if other, ok := f.LinkAt(PortID{twin.ID, in}); ok && !other.Down {
 			twin.mayHaveMoved = twin.mayHaveMoved && n.Duplicate
-			f.changed(Change{Kind: GUIDElsewhere, Port: via, Other: other.B})
 		}
 	}
 	return n
@@ -86,12 +82,6 @@ func (f *Fabric) connect(a, b PortID) {
 	}
 	if displaced {
 		f.lostLink(previous)
-	}
-	if !known {
-		if f.NodeGUID(previous.Node) == 0 {
-			previous = PortID{}
-		}
-		f.changed(Change{Kind: LinkFound, Port: a, Other: f.ResolvePort(b), Previous: previous})
 	}
 }
 

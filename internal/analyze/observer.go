@@ -7,9 +7,9 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 )
 
-// Observer is told what an Analyzer finds. For one frame the order is: changes
-// to the fabric, RMPP errors, closed transactions, connections, and last the
-// frame itself. Arguments are reused after the call and must not be changed.
+// Observer is told what an Analyzer finds. For one frame the order is: RMPP
+// errors, closed transactions, connections, and last the frame itself.
+// Arguments are reused after the call and must not be changed.
 type Observer interface {
 	// Frame is called for every frame, MAD or not, with its Facts filled in.
 	Frame(f *dissect.Frame)
@@ -21,57 +21,6 @@ type Observer interface {
 	Connection(c *Connection, f *dissect.Frame)
 	// TransferFailed is called when an RMPP transfer goes wrong.
 	TransferFailed(e *TransferError)
-	// Changed is called after the fabric model has changed.
-	Changed(c *Change)
-}
-
-// NopObserver ignores everything. Embed it to implement only part of Observer.
-type NopObserver struct{}
-
-// Frame implements Observer.
-func (NopObserver) Frame(*dissect.Frame) {}
-
-// Closed implements Observer.
-func (NopObserver) Closed(*Transaction, *dissect.Frame) {}
-
-// Connection implements Observer.
-func (NopObserver) Connection(*Connection, *dissect.Frame) {}
-
-// TransferFailed implements Observer.
-func (NopObserver) TransferFailed(*TransferError) {}
-
-// Changed implements Observer.
-func (NopObserver) Changed(*Change) {}
-
-// ChangeKind says what happened to the fabric, and so what a Change holds.
-type ChangeKind uint8
-
-// The kinds of Change.
-const (
-	// LinkFound: a NodeInfo response showed that Port is cabled to Other, which
-	// is news. Previous is what Port was cabled to before, if anything.
-	LinkFound ChangeKind = iota + 1
-	// GUIDElsewhere: the GUID and port number that just answered behind Port are
-	// also known behind Other, whose link was not seen to go down. It repeats
-	// with each such answer: a moved cable gives one, a duplicate GUID alternates.
-	GUIDElsewhere
-	// StateChanged: Port reported PortState New after Old, which is 0 if unknown.
-	StateChanged
-	// LIDChanged: Port reported the base LID New after Old.
-	LIDChanged
-	// LIDShared: Port reported LID New, which Other last reported too. It repeats
-	// with each such report.
-	LIDShared
-	// SMChanged: the SM behind Port reported SMState New after Old.
-	SMChanged
-)
-
-// Change is one piece of news about the fabric.
-type Change struct {
-	Kind                  ChangeKind
-	Frame                 uint32
-	Port, Other, Previous PortID
-	Old, New              uint16
 }
 
 // Evictions counts what an Analyzer forgot or ignored to keep its memory bounded.

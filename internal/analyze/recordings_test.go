@@ -18,10 +18,17 @@ import (
 
 func replay(t *testing.T, path string) *rig {
 	t.Helper()
+	return watch(t, path, func(*analyze.Fabric, dissect.Endpoint) {})
+}
+
+// watch is replay that shows the model after each frame, with the frame's source.
+func watch(t *testing.T, path string, look func(*analyze.Fabric, dissect.Endpoint)) *rig {
+	t.Helper()
 	r := newRig(analyze.Options{})
 	analyzetest.ReplayFile(t, path, func(f *dissect.Frame) {
 		r.Observe(f)
 		r.Facts = append(r.Facts, f.Facts)
+		look(r.Fabric(), f.Facts.Source)
 	})
 	r.Finish()
 	return r
@@ -88,32 +95,27 @@ func readDrops(t *testing.T, path string) map[uint32]string {
 }
 
 func TestRecordedDuplicateGUID(t *testing.T) {
-	r := replay(t, testenv.Corpus(t, "fabric", "h-dup-guid", "capture.pcap.gz"))
-	f := r.Fabric()
-	genuine := f.ByGUID(0x0002c90300b00071)
-	expect(t, "the genuine node's link", portName(f, f.Peer(genuine)), "leaf02:3")
+	const guid = 0x0002c90300b00071
 	var states []analyze.PortState
-	places := map[string]bool{}
-	for _, c := range r.changes {
-		if c.Kind == analyze.StateChanged && f.ResolvePort(c.Port) == genuine {
-			states = append(states, analyze.PortState(c.New))
-		}
-		if c.Kind == analyze.GUIDElsewhere {
-			places[portName(f, c.Port)] = true
-		}
-	}
-	expect(t, "its states", states, []analyze.PortState{analyze.Initialize, analyze.Armed, analyze.Active})
-	expect(t, "the places", places, map[string]bool{"leaf02:3": true, "leaf04:2": true})
+	f := watch(t, testenv.Corpus(t, "fabric", "h-dup-guid", "capture.pcap.gz"), func(f *analyze.Fabric, _ dissect.Endpoint) {
+		states = append(states, f.Port(f.ByGUID(guid)).State)
+	}).Fabric()
+	genuine := f.ByGUID(guid)
+	expect(t, "the genuine node's link", portName(f, f.Peer(genuine)), "leaf02:3")
+	expect(t, "its states", slices.Compact(states), []analyze.PortState{0, analyze.Initialize, analyze.Armed, analyze.Active})
+	expect(t, "duplicates", duplicateLinks(f), []string{"leaf04:2"})
 }
 
 func TestSampleOfAFlappingLink(t *testing.T) {
-	r := replay(t, testenv.Sample(t, "link-flap.pcap.gz"))
-	downs := map[string]int{}
-	for _, c := range r.changes {
-		if c.Kind == analyze.StateChanged && c.Old != 0 && analyze.PortState(c.New) == analyze.Down {
-			downs[portName(r.Fabric(), c.Port)]++
+	downs, states := map[string]int{}, map[analyze.PortID]analyze.PortState{}
+	r := watch(t, testenv.Sample(t, "link-flap.pcap.gz"), func(f *analyze.Fabric, source dissect.Endpoint) {
+		id := f.ResolvePort(analyze.PortID(source))
+		state := f.Port(id).State
+		if state == analyze.Down && states[id] > analyze.Down {
+			downs[portName(f, id)]++
 		}
-	}
+		states[id] = state
+	})
 	expect(t, "ports that went down", downs, map[string]int{"leaf03:5": 5, "spine01:3": 5})
 	expect(t, "outcomes", slices.Compact(r.outcomes()), []analyze.Outcome{analyze.Answered})
 }

@@ -19,16 +19,23 @@ const (
 	out = pcapng.DirectionOut
 )
 
+// nopObserver ignores everything.
+type nopObserver struct{}
+
+func (nopObserver) Frame(*dissect.Frame)                           {}
+func (nopObserver) Closed(*analyze.Transaction, *dissect.Frame)    {}
+func (nopObserver) Connection(*analyze.Connection, *dissect.Frame) {}
+func (nopObserver) TransferFailed(*analyze.TransferError)          {}
+
 // rig is an Analyzer fed by a crafted capture, with all that it told its observer.
 type rig struct {
 	*analyze.Analyzer
 	*analyzetest.Capture
-	analyze.NopObserver
+	nopObserver
 
 	closed      []analyze.Transaction
 	connections []analyze.Connection
 	failures    []analyze.TransferError
-	changes     []analyze.Change
 }
 
 func newRig(options analyze.Options) *rig {
@@ -54,7 +61,6 @@ func (r *rig) Connection(c *analyze.Connection, _ *dissect.Frame) {
 	r.connections = append(r.connections, *c)
 }
 func (r *rig) TransferFailed(e *analyze.TransferError) { r.failures = append(r.failures, *e) }
-func (r *rig) Changed(c *analyze.Change)               { r.changes = append(r.changes, *c) }
 
 // pairing describes each MAD of a transaction, as in "t1 retry=1 response=3".
 func (r *rig) pairing() []string {

@@ -123,6 +123,3 @@ func (d observer) Connection(c *analyze.Connection, f *dissect.Frame) {
 
 // TransferFailed implements analyze.Observer.
 func (d observer) TransferFailed(e *analyze.TransferError) { d.rmppError.failed(e) }
-
-// Changed implements analyze.Observer. The rules read the responses themselves.
-func (observer) Changed(*analyze.Change) {}
