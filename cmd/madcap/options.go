@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/recorder"
 )
@@ -88,6 +89,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	o.sourceFlags = pflag.NewFlagSet("", pflag.ContinueOnError)
 	o.addSourceFlags(o.sourceFlags)
 	flags.AddFlagSet(o.sourceFlags)
+	cli.Once(flags, "ca", "port", "read", "filter", "class", "class-version", "attr", "oui")
 }
 
 func (o *options) addSourceFlags(flags *pflag.FlagSet) {

@@ -44,6 +44,7 @@ func newExportCommand() *cobra.Command {
 	flags.BoolVar(&f.export.Redact, "redact", false, "replace keys, zero undecoded bytes, and drop host and process names")
 	flags.StringVar(&f.format, "format", string(wireshark.Pcapng), "write `FORMAT`: pcapng, or pcap as ibdump would")
 	flags.BoolVar(&f.noComments, "no-comments", false, "add no comments")
+	cli.Once(flags, "filter")
 	return command
 }
 

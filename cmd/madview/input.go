@@ -20,6 +20,7 @@ func (f *inputFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.topology, "topology", "", "start from the fabric in `FILE`, saved output of ibnetdiscover")
 	flags.Uint32Var(&f.spoolLimitMiB, "spool-limit", store.DefaultSpoolLimit>>20,
 		"keep at most `MIB` mebibytes of piped or compressed input in temporary space")
+	cli.Once(flags, "node-name-map", "topology")
 }
 
 // needCaptures checks the arguments of a command that reads captures.

@@ -63,6 +63,7 @@ func (p *printFlags) registerShared(command *cobra.Command) {
 	flags.StringVarP(&p.filter, "filter", "Y", "", "show only what matches `FILTER`")
 	flags.BoolVarP(&p.showKeys, "show-keys", "K", false, "show M_Keys, SM_Keys and other keys, which are otherwise masked")
 	flags.BoolVar(&p.all, "all", false, "also show packets that are not MADs")
+	cli.Once(flags, "filter")
 	_ = command.RegisterFlagCompletionFunc("filter", completeFilter)
 }
 

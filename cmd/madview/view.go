@@ -55,6 +55,7 @@ Where standard output is not a terminal, this acts as "madview print".`,
 	flags.StringArrayVarP(&v.sources, "interface", "i", nil, "capture live from `SOURCE`, as madcap does; may be repeated")
 	flags.StringVarP(&v.write, "write", "w", "", "with -i, keep the capture in `FILE`")
 	flags.StringVarP(&v.captureFilter, "capture-filter", "f", "", "with -i, capture only what matches `FILTER`")
+	cli.Once(flags, "capture-filter")
 	return command
 }
 
