@@ -73,6 +73,7 @@ func (o *options) newRecorder(console *agent.Console) (*recorder.Recorder, error
 		Path: path, Application: "madcap " + cli.Version(), Rotation: o.rotation, Warn: console.Warn,
 		Compress: o.compress || strings.HasSuffix(path, ".zst"),
 	}
+	settings.Recorded = o.read != ""
 	if o.write == standardOutput {
 		settings.Stream = os.Stdout
 	}

@@ -32,6 +32,9 @@ type Options struct {
 type Rotation struct {
 	Size     int64
 	Interval time.Duration
+	// Recorded says that packets come from a file, faster than they were captured,
+	// so that Interval is also measured by their timestamps.
+	Recorded bool
 	// MaxFiles limits the files of the series, including those of earlier runs.
 	MaxFiles int
 }
@@ -49,6 +52,7 @@ type Recorder struct {
 	destination *destination
 	writer      *pcapng.Writer
 	firstPacket time.Time
+	firstStamp  int64
 	counts      []pcapng.Statistics
 	packets     uint64
 	err         error
@@ -127,7 +131,7 @@ func (r *Recorder) AddInterface(described pcapng.Interface) error {
 
 // Write adds a packet, to a new file if the current one is full.
 func (r *Recorder) Write(frame *dissect.Frame) error {
-	if r.options.Size > 0 && r.packets > 0 && r.sizeWith(&frame.Packet) > r.options.Size {
+	if r.packets > 0 && !r.hasRoomFor(&frame.Packet) {
 		r.rotate()
 	}
 	if r.err != nil {
@@ -138,9 +142,16 @@ func (r *Recorder) Write(frame *dissect.Frame) error {
 	counts.Accepted++
 	counts.Dropped += frame.Drops
 	if r.packets++; r.packets == 1 {
-		r.firstPacket = time.Now()
+		r.firstPacket, r.firstStamp = time.Now(), frame.Timestamp
 	}
 	return r.writer.WritePacket(&frame.Packet)
+}
+
+func (r *Recorder) hasRoomFor(p *pcapng.Packet) bool {
+	if r.options.Recorded && r.options.Interval > 0 && time.Duration(p.Timestamp-r.firstStamp) >= r.options.Interval {
+		return false
+	}
+	return r.options.Size == 0 || r.sizeWith(p) <= r.options.Size
 }
 
 // sizeWith returns at least the size of the finished file if p were its last
