@@ -37,7 +37,7 @@ func newExportCommand() *cobra.Command {
 	}
 	f.input.register(command)
 	flags := command.Flags()
-	flags.StringVarP(&f.output, "write", "w", "", "write to `FILE`, or - for standard output")
+	flags.StringVarP(&f.output, "write", "w", "", "write to `FILE`, or - for standard output; a name in .gz or .zst compresses it")
 	flags.StringVarP(&f.export.Filter, "filter", "Y", "", "keep only the MADs that match `FILTER`")
 	flags.BoolVar(&f.export.WholeTransactions, "transactions", false, "with -Y, keep the whole transaction or connection of each match")
 	flags.BoolVar(&f.all, "all", false, "with -Y, also test packets that are not MADs")
@@ -92,9 +92,11 @@ func (f *exportFlags) write(ctx context.Context, stdout io.Writer, captures *sto
 	// From here on an interrupt must remove the partial file.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err = captures.WriteFile(f.output, func(w io.Writer) error {
-		result, err = f.export.Write(ctx, w, captures)
-		return err
+	err = captures.WriteFile(f.output, func(file io.Writer) error {
+		return writeAsNamed(file, f.output, func(w io.Writer) error {
+			result, err = f.export.Write(ctx, w, captures)
+			return err
+		})
 	})
 	return result, err
 }
