@@ -25,8 +25,9 @@ func TestLiveWithoutATerminalPrintsAndKeeps(t *testing.T) {
 	}
 
 	before, _ := os.ReadFile(kept)
-	if output, err := exec.Command(madview, "-i", "demo", "-f", "nonsense", "-w", kept).CombinedOutput(); err == nil {
-		t.Errorf("a bad capture filter was accepted: %s", output)
+	mistaken := exec.Command(madview, "-i", "demo", "-f", "nonsense", "-w", kept)
+	if output, err := mistaken.CombinedOutput(); mistaken.ProcessState.ExitCode() != 2 {
+		t.Errorf("a bad capture filter gave %v, want status 2: %s", err, output)
 	}
 	if after, _ := os.ReadFile(kept); len(after) == 0 || len(after) != len(before) {
 		t.Error("a capture that never began replaced the earlier file")

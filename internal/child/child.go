@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -103,6 +104,9 @@ func (c *Capture) watch(command *exec.Cmd, stderr *os.File) {
 		c.err = fmt.Errorf("madcap ended: %w", err)
 	default:
 		c.err = errors.New(strings.Join(lastWords, "\n"))
+		if command.ProcessState.ExitCode() == cli.ExitUsage {
+			c.err = cli.Usage(c.err)
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 const (
 	exitSuccess = 0
 	exitFailure = 1
-	exitUsage   = 2
+	ExitUsage   = 2
 )
 
 // ErrReported makes a command exit with status 1 when it has already said why.
@@ -60,10 +60,10 @@ func Execute(root *cobra.Command) int {
 	root.PrintErrf("%s: %v\n", root.Name(), err)
 	if !started {
 		root.PrintErrf("Run '%s --help' for usage.\n", command.CommandPath())
-		return exitUsage
+		return ExitUsage
 	}
 	if errors.As(err, new(usageError)) {
-		return exitUsage
+		return ExitUsage
 	}
 	return exitFailure
 }
