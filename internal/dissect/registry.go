@@ -23,6 +23,13 @@ type entry struct {
 	field *Field
 }
 
+// layoutAliases are Wireshark's names for whole headers and attributes.
+var layoutAliases = map[*field.Layout]string{
+	field.LRH: "infiniband.lrh", field.GRH: "infiniband.grh", field.BTH: "infiniband.bth", field.DETH: "infiniband.deth",
+	field.ClassPortInfo: "infiniband.classportinfo", field.PortCounters: "infiniband.portcounters",
+	field.PortCountersExtended: "infiniband.portcounters_ext",
+}
+
 // registry maps each name to its entry. A computed field hides a wire field of
 // the same name, and a field hides a layout.
 var registry = sync.OnceValue(func() map[string]*entry {
@@ -36,6 +43,9 @@ var registry = sync.OnceValue(func() map[string]*entry {
 	for _, layout := range allLayouts {
 		e := at(layout.Prefix, false)
 		e.layouts = append(e.layouts, layout)
+		if alias := layoutAliases[layout]; alias != "" {
+			at(alias, true).layouts = []*field.Layout{layout}
+		}
 		for _, f := range layout.Fields {
 			e := at(f.Name, false)
 			e.fields = append(e.fields, f)

@@ -81,6 +81,8 @@ var selections = map[string]string{
 	"smp": "1 2 6 8 11", "SA": "7 9 10", "pm": "3", "cm": "4 5", "trap": "8", "rmpp": "9 10", "!mad": "12",
 	"portinfo": "1 2", "cm.rej": "5", "noderecord": "9 10", "nodeinfo": "9 10 11", "error": "5 7 11", "smp && response": "2 6",
 
+	"infiniband.grh": "4 5", "infiniband.lrh && infiniband.bth && infiniband.deth && pm": "3", "infiniband.portcounters": "",
+
 	"pm or cm and trap": "3", "(pm || cm) AND not cm.rej": "3 4", "smp xor request": "2 3 4 5 6", "smp ^^ smp || pm": "3",
 	"!pm && !!cm": "4 5", "not frame.number > 2": "1 2", "((pm))": "3",
 
