@@ -73,7 +73,7 @@ func (t *term) parseValue(literal token) (valueRange, *Error) {
 
 func (t *term) badValue(literal token) *Error {
 	words := t.words()
-	if word := nearest(literal.text, words); word != "" {
+	if word := cmp.Or(nearest(literal.text, words), abbreviated(literal.text, words)); word != "" {
 		return errorAt(literal.span, "%s is not a value of %s; did you mean %s?", quote(literal.text), t.name, asLiteral(word))
 	}
 	if s := literal.text; literal.kind == tokenWord && strings.Contains(s, ".") && !isDigit(s[0]) && nearestField(s) != "" {
@@ -104,8 +104,15 @@ func (t *term) parseUnsigned(literal token) (valueRange, *Error) {
 			return valueRange{}, t.badValue(literal)
 		}
 	} else if limit := cmp.Or(t.bits, 64); err != nil || bits.Len64(n) > limit {
-		return valueRange{}, errorAt(literal.span, "%s is too large for %s, whose largest value is %d",
-			quote(literal.text), t.name, uint64(math.MaxUint64)>>(64-limit))
+		// A number such as 2048 for an MTU is meant as the start of a name.
+		var hint string
+		for _, word := range t.words() {
+			if strings.HasPrefix(word, literal.text+" ") {
+				hint = "; did you mean " + asLiteral(word) + "?"
+			}
+		}
+		return valueRange{}, errorAt(literal.span, "%s is too large for %s, whose largest value is %d%s",
+			quote(literal.text), t.name, uint64(math.MaxUint64)>>(64-limit), hint)
 	}
 	return valueRange{dissect.Value{Uint: n}, dissect.Value{Uint: n}}, nil
 }

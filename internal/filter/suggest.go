@@ -17,12 +17,21 @@ func UnknownField(name string) string {
 	return message + `; "madview fields" lists them`
 }
 
+// likelyPrefixes are those that users leave out most. "slid" is better taken
+// for lrh.slid than for a slip in typing lid.
+var likelyPrefixes = []string{"mad.", "node.", "lrh.", "grh."}
+
 // nearestField also finds a field whose prefix was left out or is wrong.
 func nearestField(name string) string {
+	folded := dissect.Fold(name)
+	for _, prefix := range likelyPrefixes {
+		if f := dissect.Lookup(prefix + name); f != nil {
+			return f.Name
+		}
+	}
 	if guess := nearest(name, dissect.FieldNames()); guess != "" {
 		return guess
 	}
-	folded := dissect.Fold(name)
 	suffix := "." + folded[strings.LastIndexByte(folded, '.')+1:]
 	var best string
 	for _, candidate := range dissect.FieldNames() {
@@ -46,6 +55,19 @@ func nearest(word string, candidates []string) (best string) {
 		}
 		if d := distance(word, folded); d <= limit {
 			best, limit = candidate, d-1
+		}
+	}
+	return best
+}
+
+// abbreviated returns the shortest candidate that starts with word, as
+// NodeDescription does with NodeDesc, or "".
+func abbreviated(word string, candidates []string) (best string) {
+	const shortest = 4
+	word = dissect.Fold(word)
+	for _, candidate := range candidates {
+		if len(word) >= shortest && strings.HasPrefix(dissect.Fold(candidate), word) && (best == "" || len(candidate) < len(best)) {
+			best = candidate
 		}
 	}
 	return best
