@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
@@ -12,11 +13,25 @@ import (
 
 // among returns a filter for a field that has one of the values.
 func among[T ~uint8 | ~uint16 | ~uint32](name string, values []T) string {
-	words := distinct(values, func(v T) string { return fmt.Sprint(uint32(v)) })
+	return oneOf(name, distinct(values, func(v T) string { return fmt.Sprint(uint32(v)) }))
+}
+
+func oneOf(name string, words []string) string {
 	if len(words) == 1 {
 		return name + " == " + words[0]
 	}
 	return name + " in {" + strings.Join(words, ", ") + "}"
+}
+
+// withEnd narrows a filter to the MADs whose end, "src" or "dst", is one of the
+// nodes, if they are few and each has a GUID.
+func (s *shared) withEnd(filter, end string, nodes []analyze.NodeID) string {
+	const most = 8
+	guids := distinct(nodes, func(id analyze.NodeID) string { return fmt.Sprintf("0x%x", s.fabric.Node(id).GUID) })
+	if len(guids) > most || slices.ContainsFunc(nodes, func(id analyze.NodeID) bool { return s.fabric.Node(id).GUID == 0 }) {
+		return filter
+	}
+	return filter + " && " + oneOf("node."+end+"_guid", guids)
 }
 
 // portInfoFilter selects the PortInfo responses about ports. It is empty if a

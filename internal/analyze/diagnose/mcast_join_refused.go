@@ -208,8 +208,11 @@ func (r *mcastJoinRefused) report(q *inquiry) {
 			Summary:  fmt.Sprintf("Multicast joins by %s failed %s: %s", q.names(refused.clients), refused.often(), words.summary),
 			Subjects: q.nodeSubjects(refused.clients...),
 			Frames:   refused.frames,
-			Filter:   fmt.Sprintf("mcmemberrecord && mad.method == GetResp && mad.status == 0x%04x", uint16(key.status)),
 		})
+		// Several reasons share a status, so the frames are the better filter while they are all listed.
+		if refused.count > len(refused.frames) {
+			f.Filter = fmt.Sprintf("mcmemberrecord && mad.method == GetResp && mad.status == 0x%04x", uint16(key.status))
+		}
 		switch key.reason {
 		case sendOnlyToAbsent:
 			f.Severity = Info

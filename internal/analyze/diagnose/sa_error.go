@@ -133,6 +133,7 @@ func (r *saError) reportLookups(q *inquiry, keys []lookupKey) {
 	})
 	if key.status != 0 {
 		f.Filter = fmt.Sprintf("mad.class == SA && mad.attr == 0x%04x && mad.status == 0x%04x", uint16(key.attribute), uint16(key.status))
+		f.Filter = q.withEnd(f.Filter, "dst", clients)
 	}
 	f.Cause, f.Advice = saErrorWords(key)
 	// Asking for something that is not there is how programs find that out.

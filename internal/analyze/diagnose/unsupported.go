@@ -108,7 +108,7 @@ func reportRefusals(q *inquiry, keys []refusedKey, all *refused) {
 		Summary:  fmt.Sprintf("%s refused %s: %s", q.names(nodes), kinds, key.code.Describe(0)),
 		Subjects: q.nodeSubjects(nodes...),
 		Frames:   all.frames,
-		Filter:   fmt.Sprintf("mad.status & 0x1c == 0x%02x", uint16(key.code)),
+		Filter:   q.withEnd(fmt.Sprintf("mad.status & 0x1c == 0x%02x", uint16(key.code)), "src", nodes),
 	})
 	f.note("The status was 0x%04x (code %d), %s, to %s.", uint16(key.code), key.code>>2, all.often(), q.names(all.senders))
 	f.note(`infiniband-diags print "MAD completed with error status 0x%x".`, uint16(key.code))
