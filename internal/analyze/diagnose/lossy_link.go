@@ -117,7 +117,7 @@ func explainLoss(q *inquiry, f *Finding, v *verdict) {
 		return !inOtherVerdict[l] && (v.crossedBy(l.way) || indirect && during.overlaps(l.period))
 	})
 	if failed > 0 {
-		f.note("%s failed for good. %s", counted(failed, "request"), timeoutSigns)
+		f.note("%s failed for good, on this link or as a side effect. %s", counted(failed, "request"), timeoutSigns)
 	}
 	var reset []link
 	for _, h := range q.linkHistories() {
