@@ -17,7 +17,9 @@ func newWiresharkCommand() *cobra.Command {
 		Use:   "wireshark",
 		Short: "Add madcap's decoders and capture sources to Wireshark",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return cli.Usagef("say 'wireshark install', 'uninstall' or 'plugin'") },
+		RunE: func(*cobra.Command, []string) error {
+			return cli.Usagef("say 'wireshark install', 'uninstall' or 'plugin'")
+		},
 	}
 	command.AddCommand(&cobra.Command{
 		Use:   "install",

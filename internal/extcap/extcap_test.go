@@ -107,7 +107,9 @@ func TestTsharkCapturesOpenSM(t *testing.T) {
 	if err := tshark.Stop(os.Interrupt); err != nil || strings.Contains(tshark.Output(), "0x0011") {
 		t.Errorf("tshark ended with %v after:\n%s", err, tshark.Output())
 	}
-	testenv.WaitFor(t, "every process to end", func() bool { return processesWith("\x00ibsim:"+fabric.Name)+processesWith("--simulator\x00"+fabric.Name) == 0 })
+	testenv.WaitFor(t, "every process to end", func() bool {
+		return processesWith("\x00ibsim:"+fabric.Name)+processesWith("--simulator\x00"+fabric.Name) == 0
+	})
 }
 
 func TestTsharkShowsWhyACaptureFailed(t *testing.T) {

@@ -54,8 +54,8 @@ type Store struct {
 	diagnosis  *diagnose.Diagnoser
 	// transfers stands in for the analyzer, since even wire fields need whole tables.
 	transfers analyze.Reassembler
-	index      index
-	status     Status
+	index     index
+	status    Status
 	// passes is how many times a scan goes over the frames, for progress.
 	passes int
 	// settled counts the times that analysis was brought to an end.
