@@ -1,6 +1,10 @@
 package capture
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/madcap-ib/madcap/internal/ibwire"
+)
 
 // Filter selects MADs by their header, as the snoop agents of the kernel's MAD
 // layer did. A zero field matches anything, and all the others must match.
@@ -19,24 +23,23 @@ type Filter struct {
 func (f Filter) Match(mad []byte, failed bool) bool {
 	const (
 		classDirectedRoute = 0x81
-		directionBit       = 0x8000
 		firstOUIClass      = 0x30
 		lastOUIClass       = 0x4f
 		ouiEnd             = 40
 	)
 	var header [ouiEnd]byte
 	copy(header[:], mad)
-	class, status := header[1], binary.BigEndian.Uint16(header[4:])
+	class, status := header[ibwire.ClassAt], binary.BigEndian.Uint16(header[ibwire.StatusAt:])
 	if class == classDirectedRoute {
-		status &^= directionBit
+		status &^= ibwire.DirectionBit
 	}
 	var oui uint32
 	if class >= firstOUIClass && class <= lastOUIClass {
 		oui = binary.BigEndian.Uint32(header[ouiEnd-4:]) & 0xffffff
 	}
 	return (f.Class == 0 || f.Class == class) &&
-		(f.ClassVersion == 0 || f.ClassVersion == header[2]) &&
-		(f.Attribute == 0 || f.Attribute == binary.BigEndian.Uint16(header[16:])) &&
+		(f.ClassVersion == 0 || f.ClassVersion == header[ibwire.ClassVersionAt]) &&
+		(f.Attribute == 0 || f.Attribute == binary.BigEndian.Uint16(header[ibwire.AttributeAt:])) &&
 		(f.OUI == 0 || f.OUI == oui) &&
 		(!f.ErrorsOnly || failed || status != 0)
 }

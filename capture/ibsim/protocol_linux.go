@@ -76,7 +76,6 @@ const (
 	classDirectedRoute = 0x81
 	methodTrap         = 0x05
 	methodTrapRepress  = 0x07
-	methodResponseBit  = 0x80
 	attributePortInfo  = 0x15
 
 	// ibsim routes a response by the slot that it put in the top of the TID.
@@ -86,11 +85,11 @@ const (
 func (d *datagram) mad() []byte       { return d[datagramHeaderSize:] }
 func (d *datagram) dropped() bool     { return binary.BigEndian.Uint32(d[16:]) != 0 }
 func (d *datagram) markDropped()      { binary.BigEndian.PutUint32(d[16:], statusDropped) }
-func (d *datagram) class() byte       { return d.mad()[1] }
-func (d *datagram) method() byte      { return d.mad()[3] }
-func (d *datagram) tid() uint64       { return binary.BigEndian.Uint64(d.mad()[8:]) }
-func (d *datagram) attribute() uint16 { return binary.BigEndian.Uint16(d.mad()[16:]) }
-func (d *datagram) isResponse() bool  { return d.method()&methodResponseBit != 0 }
+func (d *datagram) class() byte       { return d.mad()[ibwire.ClassAt] }
+func (d *datagram) method() byte      { return d.mad()[ibwire.MethodAt] }
+func (d *datagram) tid() uint64       { return binary.BigEndian.Uint64(d.mad()[ibwire.TIDAt:]) }
+func (d *datagram) attribute() uint16 { return binary.BigEndian.Uint16(d.mad()[ibwire.AttributeAt:]) }
+func (d *datagram) isResponse() bool  { return d.method()&ibwire.ResponseBit != 0 }
 func (d *datagram) slid() uint16      { return binary.BigEndian.Uint16(d[4:]) }
 
 // isSimulatorTrap tells a trap that ibsim made from one that a client sent.
@@ -101,7 +100,7 @@ func (d *datagram) isSimulatorTrap() bool { return d.method() == methodTrap && d
 func (d *datagram) stamp(slid uint16, slot int) {
 	binary.BigEndian.PutUint16(d[4:], slid)
 	if d.method() != methodTrapRepress {
-		binary.BigEndian.PutUint16(d.mad()[8:], uint16(slot))
+		binary.BigEndian.PutUint16(d.mad()[ibwire.TIDAt:], uint16(slot))
 	}
 }
 
@@ -128,19 +127,11 @@ func (d *datagram) wireMAD(buffer *[ibwire.MADSize]byte) []byte {
 // leaves a table's header blank but for the Active flag. The length is the only
 // record of how much of the table is valid.
 func completeRMPP(mad []byte) {
-	const (
-		start, end          = 24, 36
-		version, typeData   = 1, 1
-		active, first, last = 1, 2, 4
-	)
-	if len(mad) < end {
+	if len(mad) < ibwire.RMPPPayloadAt || mad[ibwire.RMPPTypeAt] != 0 || mad[ibwire.RMPPFlagsAt]&ibwire.RMPPActive == 0 {
 		return
 	}
-	header := mad[start:end]
-	if header[1] != 0 || header[2]&active == 0 {
-		return
-	}
-	header[0], header[1], header[2] = version, typeData, header[2]|first|last
-	binary.BigEndian.PutUint32(header[4:], 1)
-	binary.BigEndian.PutUint32(header[8:], uint32(len(mad)-end))
+	mad[ibwire.RMPPVersionAt], mad[ibwire.RMPPTypeAt] = 1, ibwire.RMPPData
+	mad[ibwire.RMPPFlagsAt] |= ibwire.RMPPFirst | ibwire.RMPPLast
+	binary.BigEndian.PutUint32(mad[ibwire.RMPPSegmentAt:], 1)
+	binary.BigEndian.PutUint32(mad[ibwire.RMPPLengthAt:], uint32(len(mad)-ibwire.RMPPPayloadAt))
 }

@@ -1,27 +1,13 @@
 package roce
 
-import "golang.org/x/net/bpf"
+import (
+	"golang.org/x/net/bpf"
 
-// Wire constants.
-const (
-	etherTypeOffset = 12
-	etherTypeIPv4   = 0x0800
-	etherTypeIPv6   = 0x86dd
-	etherTypeRoCEv1 = 0x8915
-	etherTypeVLAN   = 0x8100
-	etherTypeQinQ   = 0x88a8
-
-	vlanTagSize = 4
-	ipv6Size    = 40 // and that of the GRH
-	udpSize     = 8
-	bthSize     = 12
-
-	protocolUDP      = 17
-	portRoCEv2       = 4791
-	opcodeUDSendOnly = 0x64
-	qpMask           = 0xffffff
-	lastManagementQP = 1
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
+
+// etherTypeOffset is where an Ethernet header has its EtherType.
+const etherTypeOffset = 12
 
 // maxVLANTags is how many tags the filter skips, besides one that the kernel has taken off.
 const maxVLANTags = 2
@@ -33,29 +19,29 @@ func madFilter() []bpf.Instruction {
 	p.add(bpf.LoadConstant{Dst: bpf.RegX, Val: etherTypeOffset})
 	for range maxVLANTags {
 		p.load(0, 2)
-		p.add(bpf.JumpIf{Cond: bpf.JumpEqual, Val: etherTypeQinQ, SkipTrue: 1})
-		p.jumpIf(bpf.JumpNotEqual, etherTypeVLAN, "network")
-		p.advance(vlanTagSize)
+		p.add(bpf.JumpIf{Cond: bpf.JumpEqual, Val: ibwire.EtherTypeQinQ, SkipTrue: 1})
+		p.jumpIf(bpf.JumpNotEqual, ibwire.EtherTypeVLAN, "network")
+		p.advance(ibwire.VLANSize)
 	}
 	p.load(0, 2)
 
 	const network = 2 // X is still at the EtherType
 	p.label("network")
-	p.jumpIf(bpf.JumpEqual, etherTypeIPv4, "ipv4")
-	p.jumpIf(bpf.JumpEqual, etherTypeIPv6, "ipv6")
-	p.jumpIf(bpf.JumpNotEqual, etherTypeRoCEv1, "reject")
-	p.advance(network + ipv6Size)
+	p.jumpIf(bpf.JumpEqual, ibwire.EtherTypeIPv4, "ipv4")
+	p.jumpIf(bpf.JumpEqual, ibwire.EtherTypeIPv6, "ipv6")
+	p.jumpIf(bpf.JumpNotEqual, ibwire.EtherTypeRoCEv1, "reject")
+	p.advance(network + ibwire.IPv6Size)
 	p.jump("bth")
 
 	p.label("ipv6")
 	p.load(network+6, 1)
-	p.jumpIf(bpf.JumpNotEqual, protocolUDP, "reject")
-	p.advance(network + ipv6Size)
+	p.jumpIf(bpf.JumpNotEqual, ibwire.ProtocolUDP, "reject")
+	p.advance(network + ibwire.IPv6Size)
 	p.jump("udp")
 
 	p.label("ipv4")
 	p.load(network+9, 1)
-	p.jumpIf(bpf.JumpNotEqual, protocolUDP, "reject")
+	p.jumpIf(bpf.JumpNotEqual, ibwire.ProtocolUDP, "reject")
 	p.load(network+6, 2)
 	p.jumpIf(bpf.JumpBitsSet, 0x1fff, "reject") // a later fragment
 	p.load(network, 1)
@@ -68,16 +54,16 @@ func madFilter() []bpf.Instruction {
 
 	p.label("udp")
 	p.load(2, 2)
-	p.jumpIf(bpf.JumpNotEqual, portRoCEv2, "reject")
-	p.advance(udpSize)
+	p.jumpIf(bpf.JumpNotEqual, ibwire.PortRoCEv2, "reject")
+	p.advance(ibwire.UDPSize)
 
 	p.label("bth")
 	p.load(0, 1)
-	p.jumpIf(bpf.JumpNotEqual, opcodeUDSendOnly, "reject")
-	for _, qp := range []uint32{4, bthSize + 4} { // the destination in the BTH, the source in the DETH
+	p.jumpIf(bpf.JumpNotEqual, ibwire.OpcodeUDSendOnly, "reject")
+	for _, qp := range []uint32{4, ibwire.BTHSize + 4} { // the destination in the BTH, the source in the DETH
 		p.load(qp, 4)
-		p.add(bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: qpMask})
-		p.jumpIf(bpf.JumpLessOrEqual, lastManagementQP, "accept")
+		p.add(bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: ibwire.QPMask})
+		p.jumpIf(bpf.JumpLessOrEqual, ibwire.LastManagementQP, "accept")
 	}
 	p.label("reject")
 	p.add(bpf.RetConstant{Val: 0})

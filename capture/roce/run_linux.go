@@ -12,6 +12,7 @@ import (
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -147,7 +148,7 @@ func (s *session) offer(header *slot, frame []byte) {
 		s.tagged = binary.BigEndian.AppendUint16(s.tagged, header.Vlan_tpid)
 		s.tagged = binary.BigEndian.AppendUint16(s.tagged, header.Vlan_tci)
 		s.tagged = append(s.tagged, frame[etherTypeOffset:]...)
-		p.Data, p.Length = s.tagged, p.Length+vlanTagSize
+		p.Data, p.Length = s.tagged, p.Length+ibwire.VLANSize
 	}
 	s.sink.Offer(p)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Options configures an Analyzer. The zero value pairs MADs and names nodes.
@@ -107,7 +108,7 @@ func (a *Analyzer) Observe(f *dissect.Frame) {
 	if a.clock.now >= a.nextExpiry {
 		a.expire()
 	}
-	readable := f.Captured >= headerSize
+	readable := f.Captured >= ibwire.CommonHeaderSize
 	if readable {
 		m.read(f, m.vantage.onEthernet)
 		if len(f.Comments) > 0 || m.noted {

@@ -4,17 +4,18 @@ import (
 	"encoding/binary"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Byte offsets of the fields that tie CM messages together. SIDR messages have
 // their RequestID where the others have LocalCommID.
 const (
-	localCommIDAt   = headerSize
-	remoteCommIDAt  = headerSize + 4
-	serviceIDAt     = headerSize + 8 // in a REQ and a SIDR_REQ
-	sidrStatusAt    = headerSize + 4
-	messageNamedAt  = headerSize + 8 // top two bits, in a REJ and an MRA
-	rejectReasonAt  = headerSize + 10
+	localCommIDAt   = ibwire.CommonHeaderSize
+	remoteCommIDAt  = ibwire.CommonHeaderSize + 4
+	serviceIDAt     = ibwire.CommonHeaderSize + 8 // in a REQ and a SIDR_REQ
+	sidrStatusAt    = ibwire.CommonHeaderSize + 4
+	messageNamedAt  = ibwire.CommonHeaderSize + 8 // top two bits, in a REJ and an MRA
+	rejectReasonAt  = ibwire.CommonHeaderSize + 10
 	messageNamedREP = 1
 	messageNamedLAP = 2
 )
@@ -96,7 +97,7 @@ func (a *Analyzer) nameByCAGUID(m *message) {
 	var guid layers.GUID
 	var request layers.ConnectRequest
 	var reply layers.ConnectReply
-	switch data := m.mad[headerSize:]; {
+	switch data := m.mad[ibwire.CommonHeaderSize:]; {
 	case m.attribute == layers.AttrREQ && request.DecodeFromBytes(data, nil) == nil:
 		guid = request.LocalCAGUID
 	case m.attribute == layers.AttrREP && reply.DecodeFromBytes(data, nil) == nil:

@@ -28,7 +28,7 @@ func (a *Analyzer) learnPM(m *message, target PortID, data []byte) {
 		if info.DecodeFromBytes(data, nil) == nil {
 			n.plainCounters = info.CapabilityMask&layers.PMCapRSFECCounters == 0
 		}
-	case m.attribute == layers.AttrPortCounters && selected != allPorts:
+	case m.attribute == layers.AttrPortCounters && selected != layers.AllPorts:
 		f.selectedPort(n, selected, target.Port).learnCounters(data, m.frame.Number)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -14,7 +15,7 @@ const smpDataSize = 64
 // learn updates the model from a response that came back along r. Only responses
 // count, since a request may be refused. r's ends are corrected if need be.
 func (a *Analyzer) learn(m *message, r *route) {
-	if m.status != 0 || m.mad[baseVersionAt] != 1 || m.frame.Captured < dataAt+smpDataSize && m.class != layers.ClassSA {
+	if m.status != 0 || m.mad[ibwire.BaseVersionAt] != 1 || m.frame.Captured < ibwire.DataAt+smpDataSize && m.class != layers.ClassSA {
 		return
 	}
 	switch {
@@ -23,35 +24,35 @@ func (a *Analyzer) learn(m *message, r *route) {
 	case m.method != layers.MethodGetResp:
 	case m.class.IsSMP():
 		if a.confirmRoute(m, r) {
-			a.learnSMP(m, r, m.mad[dataAt:][:smpDataSize])
+			a.learnSMP(m, r, m.mad[ibwire.DataAt:][:smpDataSize])
 		}
 	case m.class == layers.ClassPM:
-		a.learnPM(m, r.target, m.mad[dataAt:m.frame.Captured])
+		a.learnPM(m, r.target, m.mad[ibwire.DataAt:m.frame.Captured])
 	}
 }
 
 // confirmRoute reports whether a directed route went where the model thought. A
 // NodeInfo may differ in its last hop, since it says by itself who answered.
 func (a *Analyzer) confirmRoute(m *message, r *route) bool {
-	count := int(m.mad[hopCountAt])
+	count := int(m.mad[ibwire.HopCountAt])
 	if m.class != layers.ClassDirectedSMP || count == 0 {
 		return r.target.Node != 0
 	}
-	if r.target.Node == 0 || r.start == 0 || m.frame.Captured <= initialPathAt+count {
+	if r.target.Node == 0 || r.start == 0 || m.frame.Captured <= ibwire.InitialPathAt+count {
 		return false
 	}
-	returnPath := m.mad[returnPathAt+1:]
+	returnPath := m.mad[ibwire.ReturnPathAt+1:]
 	if count <= 8 && firstBytes(returnPath, count) == r.returnPath {
 		return true
 	}
 	if m.attribute == layers.AttrNodeInfo {
 		count--
 	}
-	if a.fabric.retrace(r.start, m.mad[initialPathAt+1:][:count], returnPath) == count {
+	if a.fabric.retrace(r.start, m.mad[ibwire.InitialPathAt+1:][:count], returnPath) == count {
 		return true
 	}
 	// Either the sender is another one or cables have moved. Start afresh.
-	if r.sender != nil && a.fabric.Resolve(r.sender.node) == a.fabric.Resolve(r.start) && m.mad[hopPointerAt] == 0 {
+	if r.sender != nil && a.fabric.Resolve(r.sender.node) == a.fabric.Resolve(r.start) && m.mad[ibwire.HopPointerAt] == 0 {
 		r.sender.node = 0
 	}
 	return false

@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -105,7 +106,7 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 	if isResponse {
 		asked, answered = answered, asked
 	}
-	drSLID := binary.BigEndian.Uint16(m.mad[drSLIDAt:])
+	drSLID := binary.BigEndian.Uint16(m.mad[ibwire.DrSLIDAt:])
 	far := m.dlid
 	if isResponse {
 		far = m.slid
@@ -119,15 +120,15 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 		r.sender = a.senderOf(m)
 		r.source, r.start = r.sender.node, r.sender.node
 	}
-	count := m.mad[hopCountAt]
-	if m.mad[baseVersionAt] != 1 {
+	count := m.mad[ibwire.HopCountAt]
+	if m.mad[ibwire.BaseVersionAt] != 1 {
 		return RouteUnknown
 	}
-	if count > maxHops {
+	if count > ibwire.MaxHops {
 		return RouteBroken
 	}
 	end := a.walks.walk(a.fabric, r, m, hops)
-	switch drDLID := binary.BigEndian.Uint16(m.mad[drDLIDAt:]); {
+	switch drDLID := binary.BigEndian.Uint16(m.mad[ibwire.DrDLIDAt:]); {
 	case v.atHost && m.direction == answered:
 		a.fabric.unify(r.target.Node, v.port.Node)
 		r.target = v.port
@@ -143,7 +144,7 @@ func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *route, hops
 // subject returns a node as the target of a MAD: with the port that the MAD is
 // about, if the node is a switch.
 func (a *Analyzer) subject(id NodeID, mad *[dissect.MADSize]byte) dissect.Endpoint {
-	if port := portNamedIn(mad); port != 0 && mad[baseVersionAt] == 1 && a.fabric.Node(id).Type == Switch {
+	if port := portNamedIn(mad); port != 0 && mad[ibwire.BaseVersionAt] == 1 && a.fabric.Node(id).Type == Switch {
 		return dissect.Endpoint{Node: id, Port: port}
 	}
 	return dissect.Endpoint{Node: id}
@@ -151,18 +152,18 @@ func (a *Analyzer) subject(id NodeID, mad *[dissect.MADSize]byte) dissect.Endpoi
 
 // portNamedIn returns the port that a MAD selects, or zero.
 func portNamedIn(mad *[dissect.MADSize]byte) uint8 {
-	attribute := layers.AttributeID(binary.BigEndian.Uint16(mad[attributeAt:]))
-	switch class := layers.Class(mad[classAt]); {
+	attribute := layers.AttributeID(binary.BigEndian.Uint16(mad[ibwire.AttributeAt:]))
+	switch class := layers.Class(mad[ibwire.ClassAt]); {
 	case class.IsSMP():
 		switch attribute {
 		case layers.AttrPortInfo, layers.AttrMellanoxExtendedPortInfo, layers.AttrPortInfoExtended,
 			layers.AttrSLtoVLMappingTable, layers.AttrVLArbitrationTable:
-			return mad[modifierAt+3]
+			return mad[ibwire.ModifierAt+3]
 		case layers.AttrPKeyTable:
-			return mad[modifierAt+1]
+			return mad[ibwire.ModifierAt+1]
 		}
 	case class == layers.ClassPM && attribute >= layers.AttrPortCounters && attribute != layers.AttrPortSamplesResultExtended:
-		if port := mad[portSelectAt]; port != allPorts {
+		if port := mad[portSelectAt]; port != layers.AllPorts {
 			return port
 		}
 	}
@@ -170,7 +171,4 @@ func portNamedIn(mad *[dissect.MADSize]byte) uint8 {
 }
 
 // Every PM counter attribute starts with a reserved byte and PortSelect.
-const (
-	portSelectAt = dataAt + 1
-	allPorts     = 255
-)
+const portSelectAt = ibwire.DataAt + 1

@@ -7,39 +7,12 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
-// Byte offsets in a MAD. Every frame needs these few fields, so they are read
-// in place; attributes are decoded by their layers.
-const (
-	baseVersionAt = 0
-	classAt       = 1
-	methodAt      = 3
-	statusAt      = 4
-	hopPointerAt  = 6
-	hopCountAt    = 7
-	tidAt         = 8
-	attributeAt   = 16
-	modifierAt    = 20
-	headerSize    = 24
-	drSLIDAt      = 32
-	drDLIDAt      = 34
-	saOffsetAt    = 44
-	saDataAt      = 56
-	dataAt        = 64 // of SMPs and PM MADs
-	initialPathAt = 128
-	returnPathAt  = 192
-)
-
-const (
-	responseBit   = 0x80
-	directionBit  = 0x8000
-	maxHops       = 63
-	permissiveLID = 0xffff
-	// unicastLIDs is one more than the highest unicast LID.
-	unicastLIDs = 0xc000
-)
+// unicastLIDs is one more than the highest unicast LID.
+const unicastLIDs = 0xc000
 
 // address tells senders apart: a LID, or a hash of a GID or of a directed route.
 type address uint64
@@ -73,17 +46,17 @@ type message struct {
 func (m *message) read(f *dissect.Frame, onEthernet bool) {
 	mad := (*[dissect.MADSize]byte)(f.MAD)
 	m.frame, m.mad, m.direction = f, mad, f.Direction
-	m.class, m.method = layers.Class(mad[classAt]), layers.Method(mad[methodAt])
-	m.tid = binary.BigEndian.Uint64(mad[tidAt:])
-	m.attribute = layers.AttributeID(binary.BigEndian.Uint16(mad[attributeAt:]))
-	m.modifier = binary.BigEndian.Uint32(mad[modifierAt:])
-	m.status = layers.Status(binary.BigEndian.Uint16(mad[statusAt:]))
+	m.class, m.method = layers.Class(mad[ibwire.ClassAt]), layers.Method(mad[ibwire.MethodAt])
+	m.tid = binary.BigEndian.Uint64(mad[ibwire.TIDAt:])
+	m.attribute = layers.AttributeID(binary.BigEndian.Uint16(mad[ibwire.AttributeAt:]))
+	m.modifier = binary.BigEndian.Uint32(mad[ibwire.ModifierAt:])
+	m.status = layers.Status(binary.BigEndian.Uint16(mad[ibwire.StatusAt:]))
 	m.slid, m.dlid = f.LIDs()
 	m.source, m.destination, m.global = address(m.slid), address(m.dlid), false
 	switch {
 	case m.class == layers.ClassDirectedSMP:
-		m.status &^= directionBit
-		if m.source = hashed; mad[baseVersionAt] == 1 { // Omni-Path keeps the path elsewhere
+		m.status &^= ibwire.DirectionBit
+		if m.source = hashed; mad[ibwire.BaseVersionAt] == 1 { // Omni-Path keeps the path elsewhere
 			m.source = hashPath(mad)
 		}
 		m.destination = m.source
@@ -133,10 +106,10 @@ func hashGID(gid *[16]byte) address {
 
 func hashPath(mad *[dissect.MADSize]byte) address {
 	// The path's first byte is unused, which leaves room for the hop count.
-	count := int(mad[hopCountAt])
-	hash := mix(0, firstBytes(mad[initialPathAt:], count+1)&^0xff|uint64(count))
-	for at := 8; at <= min(count, maxHops); at += 8 {
-		hash = mix(hash, firstBytes(mad[initialPathAt+at:], count+1-at))
+	count := int(mad[ibwire.HopCountAt])
+	hash := mix(0, firstBytes(mad[ibwire.InitialPathAt:], count+1)&^0xff|uint64(count))
+	for at := 8; at <= min(count, ibwire.MaxHops); at += 8 {
+		hash = mix(hash, firstBytes(mad[ibwire.InitialPathAt+at:], count+1-at))
 	}
 	return address(hash | hashed)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -66,10 +67,10 @@ func (a *Analyzer) findAttempt(m *message, k *key) *openTransaction {
 // sameRequest leaves out the return path, which is filled in on the way.
 func sameRequest(a, b *[dissect.MADSize]byte) bool {
 	end := dissect.MADSize
-	if layers.Class(a[classAt]) == layers.ClassDirectedSMP {
-		end = returnPathAt
+	if layers.Class(a[ibwire.ClassAt]) == layers.ClassDirectedSMP {
+		end = ibwire.ReturnPathAt
 	}
-	return string(a[attributeAt:end]) == string(b[attributeAt:end])
+	return string(a[ibwire.AttributeAt:end]) == string(b[ibwire.AttributeAt:end])
 }
 
 // request starts a transaction or adds an attempt to one.

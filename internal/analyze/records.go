@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // learnRecords updates the model from the records in an SA response. A record
@@ -34,19 +35,19 @@ func (a *Analyzer) learnRecords(m *message) {
 // records returns the records that a response holds or completes, and the
 // distance from one to the next.
 func (m *message) records() (data []byte, stride int) {
-	if m.frame.Captured < saDataAt {
+	if m.frame.Captured < ibwire.SADataAt {
 		return nil, 0
 	}
-	data = m.mad[saDataAt:m.frame.Captured]
+	data = m.mad[ibwire.SADataAt:m.frame.Captured]
 	if m.method == layers.MethodGetResp && !usesRMPP(m.mad) {
 		return data, dissect.MADSize
 	}
-	stride = 8 * int(binary.BigEndian.Uint16(m.mad[saOffsetAt:]))
+	stride = 8 * int(binary.BigEndian.Uint16(m.mad[ibwire.SAOffsetAt:]))
 	switch {
 	case m.frame.Reassembled != nil:
 		return m.frame.Reassembled, stride
-	case usesRMPP(m.mad) && m.mad[rmppFlagsAt]&(rmppFirst|rmppLast) == rmppFirst|rmppLast:
-		length := int64(binary.BigEndian.Uint32(m.mad[rmppLengthAt:])) - (saDataAt - rmppPayloadAt)
+	case usesRMPP(m.mad) && m.mad[ibwire.RMPPFlagsAt]&(ibwire.RMPPFirst|ibwire.RMPPLast) == ibwire.RMPPFirst|ibwire.RMPPLast:
+		length := int64(binary.BigEndian.Uint32(m.mad[ibwire.RMPPLengthAt:])) - (ibwire.SADataAt - ibwire.RMPPPayloadAt)
 		return data[:min(max(length, 0), int64(len(data)))], stride
 	}
 	return nil, 0

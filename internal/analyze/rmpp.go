@@ -9,26 +9,8 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
-)
-
-// The RMPP header.
-const (
-	rmppTypeAt    = 25
-	rmppFlagsAt   = 26
-	rmppStatusAt  = 27
-	rmppSegmentAt = 28
-	rmppLengthAt  = 32
-	rmppPayloadAt = 36
-
-	rmppData  = 1
-	rmppAck   = 2
-	rmppStop  = 3
-	rmppAbort = 4
-
-	rmppActive = 1
-	rmppFirst  = 2
-	rmppLast   = 4
 )
 
 const (
@@ -45,7 +27,7 @@ const (
 )
 
 func usesRMPP(mad *[dissect.MADSize]byte) bool {
-	return layers.Class(mad[classAt]).HasRMPP() && mad[rmppFlagsAt]&rmppActive != 0 && mad[baseVersionAt] == 1
+	return layers.Class(mad[ibwire.ClassAt]).HasRMPP() && mad[ibwire.RMPPFlagsAt]&ibwire.RMPPActive != 0 && mad[ibwire.BaseVersionAt] == 1
 }
 
 // segmentDataAt returns where a segment's share of the payload starts.
@@ -53,11 +35,11 @@ func segmentDataAt(class layers.Class) int {
 	const vendorDataAt = 40
 	switch {
 	case class == layers.ClassSA:
-		return saDataAt
+		return ibwire.SADataAt
 	case class.HasOUI():
 		return vendorDataAt
 	}
-	return dataAt
+	return ibwire.DataAt
 }
 
 // transferKey identifies a transfer by what its data segments have in common.
@@ -112,7 +94,7 @@ type Reassembler struct {
 // Observe sets f.Reassembled if f completes a transfer of several segments.
 // Frames must come in order, but those of other transfers may be left out.
 func (r *Reassembler) Observe(f *dissect.Frame) {
-	if f.Captured < rmppPayloadAt || f.Origin.Events || !usesRMPP((*[dissect.MADSize]byte)(f.MAD)) {
+	if f.Captured < ibwire.RMPPPayloadAt || f.Origin.Events || !usesRMPP((*[dissect.MADSize]byte)(f.MAD)) {
 		return
 	}
 	m := &r.message
@@ -134,12 +116,12 @@ const (
 // follow applies m to its transfer, which is nil if it needs no state.
 // If m answers a request, it cannot be a repeat from a transfer that has ended.
 func (r *Reassembler) follow(m *message, place side, answers bool, now time.Duration) (*transfer, progress) {
-	k := transferKey{m.tid, m.source, m.destination, place | side(m.direction&3), m.class, m.method&responseBit != 0}
-	if m.mad[rmppTypeAt] != rmppData {
+	k := transferKey{m.tid, m.source, m.destination, place | side(m.direction&3), m.class, m.method&ibwire.ResponseBit != 0}
+	if m.mad[ibwire.RMPPTypeAt] != ibwire.RMPPData {
 		return r.control(m, k, now), isControl
 	}
-	number, flags := int(min(binary.BigEndian.Uint32(m.mad[rmppSegmentAt:]), maxSegments+1)), m.mad[rmppFlagsAt]
-	if number == 1 && flags&(rmppFirst|rmppLast) == rmppFirst|rmppLast {
+	number, flags := int(min(binary.BigEndian.Uint32(m.mad[ibwire.RMPPSegmentAt:]), maxSegments+1)), m.mad[ibwire.RMPPFlagsAt]
+	if number == 1 && flags&(ibwire.RMPPFirst|ibwire.RMPPLast) == ibwire.RMPPFirst|ibwire.RMPPLast {
 		return nil, isNew
 	}
 	t := r.byKey[k]
@@ -151,7 +133,7 @@ func (r *Reassembler) follow(m *message, place side, answers bool, now time.Dura
 		t = r.add(m, k)
 	}
 	r.touch(t, m, now)
-	if number == 0 || number > maxSegments || (number == 1) != (flags&rmppFirst != 0) {
+	if number == 0 || number > maxSegments || (number == 1) != (flags&ibwire.RMPPFirst != 0) {
 		r.fail(t, TransferInvalid, m)
 		return t, isControl
 	}
@@ -172,13 +154,13 @@ func (r *Reassembler) control(m *message, own transferKey, now time.Duration) *t
 	if m.direction != pcapng.DirectionUnknown {
 		k.side ^= side(pcapng.DirectionIn ^ pcapng.DirectionOut)
 	}
-	t, kind := r.byKey[k], m.mad[rmppTypeAt]
-	if t == nil && kind != rmppAck {
+	t, kind := r.byKey[k], m.mad[ibwire.RMPPTypeAt]
+	if t == nil && kind != ibwire.RMPPAck {
 		k.isResponse = own.isResponse
 		t = cmp.Or(r.byKey[own], r.byKey[k])
 	}
 	if t == nil {
-		if kind == rmppAck {
+		if kind == ibwire.RMPPAck {
 			return nil
 		}
 		k.isResponse = !own.isResponse
@@ -186,11 +168,11 @@ func (r *Reassembler) control(m *message, own transferKey, now time.Duration) *t
 	}
 	r.touch(t, m, now)
 	switch kind {
-	case rmppAck:
+	case ibwire.RMPPAck:
 		t.acknowledged = true
-	case rmppStop:
+	case ibwire.RMPPStop:
 		r.fail(t, TransferStopped, m)
-	case rmppAbort:
+	case ibwire.RMPPAbort:
 		r.fail(t, TransferAborted, m)
 	default:
 		r.fail(t, TransferInvalid, m)
@@ -220,16 +202,16 @@ func (t *transfer) mark(number int, r *Reassembler) bool {
 
 // store takes the payload of a new segment, and completes the transfer if it can.
 func (r *Reassembler) store(t *transfer, m *message, number int) {
-	const perSegment = dissect.MADSize - rmppPayloadAt
+	const perSegment = dissect.MADSize - ibwire.RMPPPayloadAt
 	start := segmentDataAt(m.class)
 	share := dissect.MADSize - start
 	// PayloadLength counts the class's own header, which every segment repeats.
-	length := int64(binary.BigEndian.Uint32(m.mad[rmppLengthAt:]))
+	length := int64(binary.BigEndian.Uint32(m.mad[ibwire.RMPPLengthAt:]))
 	if number == 1 {
 		t.announced = int((length + perSegment - 1) / perSegment)
 	}
-	if m.mad[rmppFlagsAt]&rmppLast != 0 {
-		length -= int64(start - rmppPayloadAt)
+	if m.mad[ibwire.RMPPFlagsAt]&ibwire.RMPPLast != 0 {
+		length -= int64(start - ibwire.RMPPPayloadAt)
 		if t.last != 0 || length < 0 || length > int64(share) {
 			r.fail(t, TransferInvalid, m)
 			return

@@ -1,8 +1,12 @@
 package analyze
 
+import (
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/ibwire"
+)
+
 const (
 	routesPerBlock = 64
-	noRoute        = 255
 	// maxRouteBlocks bounds all forwarding tables together to 16 MiB.
 	maxRouteBlocks = 1 << 18
 )
@@ -45,7 +49,7 @@ func (f *Fabric) trace(hops []Hop, at, target PortID, to uint16) ([]Hop, RouteEn
 	if at.Node == 0 {
 		return hops, RouteUnknown
 	}
-	for n := 0; n <= maxHops; n++ {
+	for n := 0; n <= ibwire.MaxHops; n++ {
 		node := f.Node(at.Node)
 		switch {
 		case at == target || node.Type == Switch && at.Node == target.Node:
@@ -55,7 +59,7 @@ func (f *Fabric) trace(hops []Hop, at, target PortID, to uint16) ([]Hop, RouteEn
 			if !ok {
 				return hops, RouteUnknown
 			}
-			if out == noRoute || out == 0 {
+			if out == layers.NoPort || out == 0 {
 				return hops, RouteBroken
 			}
 			at.Port = out

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const (
@@ -41,13 +42,13 @@ type senderTable struct {
 // senderOf returns the sender of the directed route that m follows.
 func (a *Analyzer) senderOf(m *message) *sender {
 	// On a wire the hop pointer is 1 on the sender's own link; ibsim leaves it 0.
-	onOwnLink := m.mad[hopPointerAt] == 1 && m.mad[hopCountAt] > 0 && !m.vantage.atHost
+	onOwnLink := m.mad[ibwire.HopPointerAt] == 1 && m.mad[ibwire.HopCountAt] > 0 && !m.vantage.atHost
 	k := senderKey{vantage: m.vantage.index, slot: uint32(m.tid >> 32)}
-	if m.mad[hopPointerAt] == 0 && !m.vantage.atHost {
+	if m.mad[ibwire.HopPointerAt] == 0 && !m.vantage.atHost {
 		k.slot >>= 16
 	}
 	if onOwnLink {
-		k = senderKey{vantage: m.vantage.index, port: m.mad[initialPathAt+1]}
+		k = senderKey{vantage: m.vantage.index, port: m.mad[ibwire.InitialPathAt+1]}
 	}
 	s := a.senders.find(k)
 	// A leap in the TID is another program, perhaps on another node.
@@ -85,5 +86,5 @@ func (t *senderTable) find(k senderKey) *sender {
 
 // isZeroHopNodeInfo reports whether m asks a sender's own adapter who it is.
 func (m *message) isZeroHopNodeInfo() bool {
-	return m.class == layers.ClassDirectedSMP && m.attribute == layers.AttrNodeInfo && m.mad[hopCountAt] == 0
+	return m.class == layers.ClassDirectedSMP && m.attribute == layers.AttrNodeInfo && m.mad[ibwire.HopCountAt] == 0
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Outcome is how a transaction ended.
@@ -71,18 +72,20 @@ type Transaction struct {
 }
 
 // Class returns the request's management class.
-func (t *Transaction) Class() layers.Class { return layers.Class(t.Request[classAt]) }
+func (t *Transaction) Class() layers.Class { return layers.Class(t.Request[ibwire.ClassAt]) }
 
 // Method returns the request's method.
-func (t *Transaction) Method() layers.Method { return layers.Method(t.Request[methodAt]) }
+func (t *Transaction) Method() layers.Method { return layers.Method(t.Request[ibwire.MethodAt]) }
 
 // Attribute returns the request's attribute ID.
 func (t *Transaction) Attribute() layers.AttributeID {
-	return layers.AttributeID(binary.BigEndian.Uint16(t.Request[attributeAt:]))
+	return layers.AttributeID(binary.BigEndian.Uint16(t.Request[ibwire.AttributeAt:]))
 }
 
 // Modifier returns the request's attribute modifier.
-func (t *Transaction) Modifier() uint32 { return binary.BigEndian.Uint32(t.Request[modifierAt:]) }
+func (t *Transaction) Modifier() uint32 {
+	return binary.BigEndian.Uint32(t.Request[ibwire.ModifierAt:])
+}
 
 // TID returns the transaction ID.
-func (t *Transaction) TID() uint64 { return binary.BigEndian.Uint64(t.Request[tidAt:]) }
+func (t *Transaction) TID() uint64 { return binary.BigEndian.Uint64(t.Request[ibwire.TIDAt:]) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // TransferFault is a way in which an RMPP transfer goes wrong.
@@ -42,7 +43,7 @@ type TransferError struct {
 // followRMPP handles a MAD with an active RMPP header. A transfer's first
 // segment is the request or the response; the others only join its transaction.
 func (a *Analyzer) followRMPP(m *message) {
-	if m.frame.Captured < rmppPayloadAt {
+	if m.frame.Captured < ibwire.RMPPPayloadAt {
 		a.locateStray(m, m.isResponse())
 		return
 	}
@@ -132,7 +133,7 @@ func (a *Analyzer) transferFailed(t *transfer, fault TransferFault, m *message) 
 		if e.ByReceiver {
 			e.Sender, e.Receiver = e.Receiver, e.Sender
 		}
-		e.Status = m.mad[rmppStatusAt]
+		e.Status = m.mad[ibwire.RMPPStatusAt]
 	}
 	for _, o := range a.observers {
 		o.TransferFailed(e)

@@ -1,5 +1,7 @@
 package analyze
 
+import "github.com/madcap-ib/madcap/internal/ibwire"
+
 const walkCacheBits = 6
 
 // cachedWalk is where a directed route led in one version of the model.
@@ -22,7 +24,7 @@ func (c *walkCache) walk(f *Fabric, r *route, m *message, hops *[]Hop) RouteEnd 
 	end := RouteComplete
 	if w.path != m.source || w.start != r.start || w.version != f.version || hops != nil && len(w.hops) == 0 {
 		w.path, w.start, w.version = m.source, r.start, f.version
-		if end = f.walk(w, m.mad[initialPathAt+1:][:m.mad[hopCountAt]], hops != nil); end != RouteComplete {
+		if end = f.walk(w, m.mad[ibwire.InitialPathAt+1:][:m.mad[ibwire.HopCountAt]], hops != nil); end != RouteComplete {
 			w.path = 0
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -270,7 +271,7 @@ func (f *Frame) packetStart() int {
 	if f.Offsets.ERF == Absent {
 		return 0
 	}
-	return max(f.Offsets.LRH, f.Offsets.Ethernet, erfSize)
+	return max(f.Offsets.LRH, f.Offsets.Ethernet, ibwire.ERFSize)
 }
 
 func (f *Frame) appendComments(dst []byte) []byte {

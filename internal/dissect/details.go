@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // appendDetails appends what a summary says after the method and attribute:
@@ -42,7 +43,7 @@ func (f *Frame) appendFailure(dst []byte) []byte {
 
 func appendRMPPControl(dst []byte, rmpp rmppHeader) []byte {
 	dst = layers.RMPPType(rmpp.kind()).AppendTo(append(dst, " RMPP "...))
-	if rmpp.kind() == rmppACK {
+	if rmpp.kind() == ibwire.RMPPAck {
 		dst = appendNumber(dst, " of segment ", uint64(rmpp.segment()))
 		return appendNumber(dst, ", window to ", uint64(rmpp.length()))
 	}
@@ -52,11 +53,11 @@ func appendRMPPControl(dst []byte, rmpp rmppHeader) []byte {
 // appendSegment places a MAD within a transfer of several segments.
 func (f *Frame) appendSegment(dst []byte) []byte {
 	rmpp := f.rmpp()
-	if rmpp == nil || rmpp.kind() != rmppData || rmpp.isFirst() && rmpp.isLast() {
+	if rmpp == nil || rmpp.kind() != ibwire.RMPPData || rmpp.isFirst() && rmpp.isLast() {
 		return dst
 	}
 	dst = appendNumber(dst, " segment ", uint64(rmpp.segment()))
-	const perSegment = MADSize - rmppHeaderEnd
+	const perSegment = MADSize - ibwire.RMPPPayloadAt
 	switch {
 	case rmpp.isLast():
 		return appendNumber(dst, " of ", uint64(rmpp.segment()))
@@ -106,11 +107,10 @@ func (f *Frame) appendSubject(dst []byte, p *payload) []byte {
 
 // appendPort says nothing of port 0, or of the port in the address column.
 func (f *Frame) appendPort(dst []byte, port uint64) []byte {
-	const allPorts = 0xff
 	switch port {
 	case 0, uint64(f.Facts.Source.Port), uint64(f.Facts.Destination.Port):
 		return dst
-	case allPorts:
+	case layers.AllPorts:
 		return append(dst, " all ports"...)
 	}
 	return appendNumber(dst, " port ", port)
@@ -119,7 +119,7 @@ func (f *Frame) appendPort(dst []byte, port uint64) []byte {
 func (f *Frame) appendPayload(dst []byte, p *payload) []byte {
 	isReassembled := p.buffer == InReassembled
 	switch {
-	case p.form == formSegment || f.rmpp() != nil && f.rmpp().kind() == rmppData && !f.rmpp().isLast() && !isReassembled:
+	case p.form == formSegment || f.rmpp() != nil && f.rmpp().kind() == ibwire.RMPPData && !f.rmpp().isLast() && !isReassembled:
 		return dst
 	case p.layout == nil && isReassembled:
 		return append(appendCount(dst, len(p.data), "byte"), " reassembled"...)

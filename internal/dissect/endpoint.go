@@ -7,6 +7,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -103,8 +104,7 @@ func (f *Frame) appendDirectedEnd(dst []byte, e end) []byte {
 	if isTarget {
 		return appendRoute(append(dst, "DR "...), f.route())
 	}
-	const drSLID = 32
-	if lid := layers.LID(binary.BigEndian.Uint16(f.MAD[drSLID:])); lid.IsUnicast() {
+	if lid := layers.LID(binary.BigEndian.Uint16(f.MAD[ibwire.DrSLIDAt:])); lid.IsUnicast() {
 		return appendNumber(dst, "LID ", uint64(lid))
 	}
 	return append(dst, "DR 0"...)

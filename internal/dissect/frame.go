@@ -7,11 +7,12 @@ import (
 	"encoding/binary"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
 // MADSize is the length of a whole MAD in bytes.
-const MADSize = 256
+const MADSize = ibwire.MADSize
 
 // Absent is the value in Offsets of a header that the frame lacks.
 const Absent = -1
@@ -94,7 +95,7 @@ func (f *Frame) QPs() (source, destination uint32) {
 }
 
 // queuePair reads the low 24 bits of a word.
-func queuePair(word []byte) uint32 { return binary.BigEndian.Uint32(word) & (1<<24 - 1) }
+func queuePair(word []byte) uint32 { return binary.BigEndian.Uint32(word) & ibwire.QPMask }
 
 // GIDs returns the global addresses from the GRH or the IP header. An IPv4
 // address comes back in the mapped form that RoCE uses as its GID.

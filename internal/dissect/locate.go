@@ -3,44 +3,8 @@ package dissect
 import (
 	"encoding/binary"
 
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
-)
-
-// Header lengths in bytes.
-const (
-	erfSize          = 16
-	erfExtensionSize = 8
-	ethernetSize     = 14
-	cookedSize       = 16
-	cooked2Size      = 20
-	vlanSize         = 4
-	ipv4MinSize      = 20
-	ipv6Size         = 40
-	udpSize          = 8
-	lrhSize          = 8
-	grhSize          = 40
-	bthSize          = 12
-	dethSize         = 8
-	icrcSize         = 4
-	vcrcSize         = 2
-)
-
-// Values that lead from one header to the next.
-const (
-	erfTypeEthernet   = 2
-	erfTypeInfiniBand = 21
-	erfMoreHeaders    = 0x80
-	etherTypeIPv4     = 0x0800
-	etherTypeIPv6     = 0x86dd
-	etherTypeVLAN     = 0x8100
-	etherTypeQinQ     = 0x88a8
-	etherTypeRoCEv1   = 0x8915
-	protocolUDP       = 17
-	portRoCEv2        = 4791
-	lnhLocal          = 2
-	lnhGlobal         = 3
-	opcodeUDSendOnly  = 0x64
-	lastManagementQP  = 1
 )
 
 var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent}
@@ -64,53 +28,53 @@ func (f *Frame) Locate(link pcapng.LinkType) {
 	case pcapng.LinkTypeEthernet:
 		f.locateEthernet(data, 0)
 	case pcapng.LinkTypeLinuxSLL:
-		if len(data) >= cookedSize {
-			f.locateEtherType(data, cookedSize, binary.BigEndian.Uint16(data[14:]))
+		if len(data) >= ibwire.CookedSize {
+			f.locateEtherType(data, ibwire.CookedSize, binary.BigEndian.Uint16(data[14:]))
 		}
 	case pcapng.LinkTypeLinuxSLL2:
-		if len(data) >= cooked2Size {
-			f.locateEtherType(data, cooked2Size, binary.BigEndian.Uint16(data))
+		if len(data) >= ibwire.Cooked2Size {
+			f.locateEtherType(data, ibwire.Cooked2Size, binary.BigEndian.Uint16(data))
 		}
 	}
 }
 
 // Where things are in nearly every record: ERF around a whole MAD without a GRH.
 const (
-	usualLRH  = erfSize
-	usualBTH  = usualLRH + lrhSize
-	usualDETH = usualBTH + bthSize
-	usualMAD  = usualDETH + dethSize
+	usualLRH  = ibwire.ERFSize
+	usualBTH  = usualLRH + ibwire.LRHSize
+	usualDETH = usualBTH + ibwire.BTHSize
+	usualMAD  = usualDETH + ibwire.DETHSize
 )
 
 var usualOffsets = Offsets{0, Absent, Absent, Absent, Absent, Absent, usualLRH, Absent, usualBTH, usualDETH, usualMAD}
 
 func isUsualRecord(data []byte) bool {
 	const length = usualMAD + MADSize - usualLRH
-	return len(data) >= usualMAD+MADSize && data[8] == erfTypeInfiniBand && binary.BigEndian.Uint16(data[14:]) >= length &&
-		data[usualLRH+1]&3 == lnhLocal && binary.BigEndian.Uint16(data[usualLRH+4:]) == (length+icrcSize)/4 &&
-		data[usualBTH] == opcodeUDSendOnly && queuePair(data[usualBTH+4:]) <= lastManagementQP
+	return len(data) >= usualMAD+MADSize && data[8] == ibwire.ERFTypeInfiniBand && binary.BigEndian.Uint16(data[14:]) >= length &&
+		data[usualLRH+1]&3 == ibwire.NextHeaderBTH && binary.BigEndian.Uint16(data[usualLRH+4:]) == (length+ibwire.ICRCSize)/4 &&
+		data[usualBTH] == ibwire.OpcodeUDSendOnly && queuePair(data[usualBTH+4:]) <= ibwire.LastManagementQP
 }
 
 // locateERF ignores the record length, which some writers get wrong.
 func (f *Frame) locateERF(data []byte) {
-	if len(data) < erfSize {
+	if len(data) < ibwire.ERFSize {
 		return
 	}
 	f.Offsets.ERF = 0
-	at := erfSize
-	for more := data[8]&erfMoreHeaders != 0; more; at += erfExtensionSize {
-		if len(data) < at+erfExtensionSize {
+	at := ibwire.ERFSize
+	for more := data[8]&ibwire.ERFMoreHeaders != 0; more; at += ibwire.ERFExtensionSize {
+		if len(data) < at+ibwire.ERFExtensionSize {
 			return
 		}
-		more = data[at]&erfMoreHeaders != 0
+		more = data[at]&ibwire.ERFMoreHeaders != 0
 	}
 	wireLength := int(binary.BigEndian.Uint16(data[14:]))
-	switch data[8] &^ erfMoreHeaders {
-	case erfTypeInfiniBand:
+	switch data[8] &^ ibwire.ERFMoreHeaders {
+	case ibwire.ERFTypeInfiniBand:
 		if f.locateLRH(data[:min(len(data), at+wireLength)], at); f.MAD == nil {
 			f.locateMislabelled(data, at)
 		}
-	case erfTypeEthernet:
+	case ibwire.ERFTypeEthernet:
 		const padding = 2
 		f.locateEthernet(data, at+padding)
 	}
@@ -128,80 +92,80 @@ func (f *Frame) locateMislabelled(data []byte, at int) {
 }
 
 func (f *Frame) locateLRH(data []byte, at int) {
-	if len(data) < at+lrhSize {
+	if len(data) < at+ibwire.LRHSize {
 		return
 	}
 	f.Offsets.LRH = at
-	end := at + 4*int(binary.BigEndian.Uint16(data[at+4:])&0x7ff) - icrcSize
+	end := at + 4*int(binary.BigEndian.Uint16(data[at+4:])&0x7ff) - ibwire.ICRCSize
 	switch data[at+1] & 3 {
-	case lnhLocal:
-		f.locateTransport(data, at+lrhSize, end)
-	case lnhGlobal:
-		if len(data) >= at+lrhSize+grhSize {
-			f.Offsets.GRH = at + lrhSize
-			f.locateTransport(data, at+lrhSize+grhSize, end)
+	case ibwire.NextHeaderBTH:
+		f.locateTransport(data, at+ibwire.LRHSize, end)
+	case ibwire.NextHeaderGRH:
+		if len(data) >= at+ibwire.LRHSize+ibwire.GRHSize {
+			f.Offsets.GRH = at + ibwire.LRHSize
+			f.locateTransport(data, at+ibwire.LRHSize+ibwire.GRHSize, end)
 		}
 	}
 }
 
 func (f *Frame) locateEthernet(data []byte, at int) {
-	if len(data) >= at+ethernetSize {
+	if len(data) >= at+ibwire.EthernetSize {
 		f.Offsets.Ethernet = at
-		f.locateEtherType(data, at+ethernetSize, binary.BigEndian.Uint16(data[at+12:]))
+		f.locateEtherType(data, at+ibwire.EthernetSize, binary.BigEndian.Uint16(data[at+12:]))
 	}
 }
 
 func (f *Frame) locateEtherType(data []byte, at int, etherType uint16) {
-	for (etherType == etherTypeVLAN || etherType == etherTypeQinQ) && len(data) >= at+vlanSize {
+	for (etherType == ibwire.EtherTypeVLAN || etherType == ibwire.EtherTypeQinQ) && len(data) >= at+ibwire.VLANSize {
 		f.Offsets.VLAN = at
 		etherType = binary.BigEndian.Uint16(data[at+2:])
-		at += vlanSize
+		at += ibwire.VLANSize
 	}
 	header := data[at:]
 	switch {
-	case etherType == etherTypeRoCEv1 && len(header) >= grhSize:
+	case etherType == ibwire.EtherTypeRoCEv1 && len(header) >= ibwire.GRHSize:
 		f.Offsets.GRH = at
 		payloadLength := int(binary.BigEndian.Uint16(header[4:]))
-		f.locateTransport(data, at+grhSize, at+grhSize+payloadLength-icrcSize)
-	case etherType == etherTypeIPv6 && len(header) >= ipv6Size:
+		f.locateTransport(data, at+ibwire.GRHSize, at+ibwire.GRHSize+payloadLength-ibwire.ICRCSize)
+	case etherType == ibwire.EtherTypeIPv6 && len(header) >= ibwire.IPv6Size:
 		f.Offsets.IPv6 = at
-		if header[6] == protocolUDP {
-			f.locateUDP(data, at+ipv6Size)
+		if header[6] == ibwire.ProtocolUDP {
+			f.locateUDP(data, at+ibwire.IPv6Size)
 		}
-	case etherType == etherTypeIPv4 && len(header) >= ipv4MinSize:
+	case etherType == ibwire.EtherTypeIPv4 && len(header) >= ibwire.IPv4MinSize:
 		f.Offsets.IPv4 = at
 		size := 4 * int(header[0]&0xf)
 		isFirstFragment := binary.BigEndian.Uint16(header[6:])&0x1fff == 0
-		if header[9] == protocolUDP && isFirstFragment && size >= ipv4MinSize {
+		if header[9] == ibwire.ProtocolUDP && isFirstFragment && size >= ibwire.IPv4MinSize {
 			f.locateUDP(data, at+size)
 		}
 	}
 }
 
 func (f *Frame) locateUDP(data []byte, at int) {
-	if len(data) < at+udpSize {
+	if len(data) < at+ibwire.UDPSize {
 		return
 	}
 	f.Offsets.UDP = at
-	if binary.BigEndian.Uint16(data[at+2:]) == portRoCEv2 {
-		f.locateTransport(data, at+udpSize, at+int(binary.BigEndian.Uint16(data[at+4:]))-icrcSize)
+	if binary.BigEndian.Uint16(data[at+2:]) == ibwire.PortRoCEv2 {
+		f.locateTransport(data, at+ibwire.UDPSize, at+int(binary.BigEndian.Uint16(data[at+4:]))-ibwire.ICRCSize)
 	}
 }
 
 // locateTransport reads from the BTH on. The payload stops at end, according
 // to the headers before it. A MAD is an unreliable datagram to or from QP 0 or 1.
 func (f *Frame) locateTransport(data []byte, at, end int) {
-	if len(data) < at+bthSize {
+	if len(data) < at+ibwire.BTHSize {
 		return
 	}
 	f.Offsets.BTH = at
-	start := at + bthSize + dethSize
-	if data[at] != opcodeUDSendOnly || len(data) < start {
+	start := at + ibwire.BTHSize + ibwire.DETHSize
+	if data[at] != ibwire.OpcodeUDSendOnly || len(data) < start {
 		return
 	}
-	f.Offsets.DETH = at + bthSize
-	headers := (*[bthSize + dethSize]byte)(data[at:])
-	if queuePair(headers[4:]) > lastManagementQP && queuePair(headers[bthSize+4:]) > lastManagementQP {
+	f.Offsets.DETH = at + ibwire.BTHSize
+	headers := (*[ibwire.BTHSize + ibwire.DETHSize]byte)(data[at:])
+	if queuePair(headers[4:]) > ibwire.LastManagementQP && queuePair(headers[ibwire.BTHSize+4:]) > ibwire.LastManagementQP {
 		return
 	}
 	if end <= start || end > len(data) {

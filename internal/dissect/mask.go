@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Keys says whether output shows M_Keys, SM_Keys and their like.
@@ -90,7 +91,7 @@ func holdsKeys(layout *field.Layout) bool {
 }
 
 // longestTrailer is both CRCs, and the padding of an ERF record.
-const longestTrailer = icrcSize + vcrcSize + 7
+const longestTrailer = ibwire.ICRCSize + ibwire.VCRCSize + 7
 
 // trailer returns what follows the MAD: its CRCs, if they were captured.
 func (f *Frame) trailer() region {

@@ -4,23 +4,24 @@ import (
 	"slices"
 
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // The layouts of the headers that carry RoCE, with Wireshark's field names.
 // Their gopacket layers are gopacket's own, so decode/layers does not declare them.
 var (
-	ethernetLayout = &field.Layout{Name: "Ethernet", Prefix: "eth", Doc: "The Ethernet header.", Size: ethernetSize, Fields: []*field.Field{
+	ethernetLayout = &field.Layout{Name: "Ethernet", Prefix: "eth", Doc: "The Ethernet header.", Size: ibwire.EthernetSize, Fields: []*field.Field{
 		{Name: "eth.dst", Label: "Destination", Width: 48, Kind: field.Bytes},
 		{Name: "eth.src", Label: "Source", Width: 48, Kind: field.Bytes},
 		{Name: "eth.type", Label: "EtherType", Width: 16, Hex: true},
 	}}
-	vlanLayout = &field.Layout{Name: "VLAN", Prefix: "vlan", Doc: "The innermost VLAN tag.", Size: vlanSize, Fields: []*field.Field{
+	vlanLayout = &field.Layout{Name: "VLAN", Prefix: "vlan", Doc: "The innermost VLAN tag.", Size: ibwire.VLANSize, Fields: []*field.Field{
 		{Name: "vlan.priority", Label: "Priority", Width: 3},
 		{Name: "vlan.dei", Label: "DropEligible", Width: 1, Kind: field.Bool},
 		{Name: "vlan.id", Label: "ID", Width: 12},
 		{Name: "vlan.etype", Label: "EtherType", Width: 16, Hex: true},
 	}}
-	ipv4Layout = &field.Layout{Name: "IPv4", Prefix: "ip", Doc: "The IPv4 header.", Size: ipv4MinSize, Fields: []*field.Field{
+	ipv4Layout = &field.Layout{Name: "IPv4", Prefix: "ip", Doc: "The IPv4 header.", Size: ibwire.IPv4MinSize, Fields: []*field.Field{
 		{Name: "ip.version", Label: "Version", Width: 4},
 		{Name: "ip.ihl", Label: "IHL", Width: 4},
 		{Name: "ip.dsfield.dscp", Label: "DSCP", Width: 6},
@@ -35,7 +36,7 @@ var (
 		{Name: "ip.src", Label: "Source", Width: 32, Kind: field.IP},
 		{Name: "ip.dst", Label: "Destination", Width: 32, Kind: field.IP},
 	}}
-	ipv6Layout = &field.Layout{Name: "IPv6", Prefix: "ipv6", Doc: "The IPv6 header.", Size: ipv6Size, Fields: []*field.Field{
+	ipv6Layout = &field.Layout{Name: "IPv6", Prefix: "ipv6", Doc: "The IPv6 header.", Size: ibwire.IPv6Size, Fields: []*field.Field{
 		{Name: "ipv6.version", Label: "Version", Width: 4},
 		{Name: "ipv6.tclass", Label: "TrafficClass", Width: 8, Hex: true},
 		{Name: "ipv6.flow", Label: "FlowLabel", Width: 20, Hex: true},
@@ -45,7 +46,7 @@ var (
 		{Name: "ipv6.src", Label: "Source", Width: 128, Kind: field.GID},
 		{Name: "ipv6.dst", Label: "Destination", Width: 128, Kind: field.GID},
 	}}
-	udpLayout = &field.Layout{Name: "UDP", Prefix: "udp", Doc: "The UDP header.", Size: udpSize, Fields: []*field.Field{
+	udpLayout = &field.Layout{Name: "UDP", Prefix: "udp", Doc: "The UDP header.", Size: ibwire.UDPSize, Fields: []*field.Field{
 		{Name: "udp.srcport", Label: "SourcePort", Width: 16},
 		{Name: "udp.dstport", Label: "DestinationPort", Width: 16},
 		{Name: "udp.length", Label: "Length", Width: 16},

@@ -1,6 +1,9 @@
 package dissect
 
-import "github.com/madcap-ib/madcap/decode/layers"
+import (
+	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/ibwire"
+)
 
 // Problem is the way in which a MAD is malformed.
 type Problem uint8
@@ -70,7 +73,7 @@ func (f *Frame) headerProblem() Problem {
 	switch {
 	case !f.hasHeader() || f.IsOmniPath():
 		return WellFormed
-	case f.MAD[0] != baseVersionInfiniBand:
+	case f.MAD[ibwire.BaseVersionAt] != baseVersionInfiniBand:
 		return BadBaseVersion
 	case f.Class().IsSMP() && qp != 0:
 		return SMPOnQP1
@@ -84,7 +87,7 @@ func (f *Frame) headerProblem() Problem {
 
 func routeProblem(pointer, count int) Problem {
 	switch {
-	case count > maxHops:
+	case count > ibwire.MaxHops:
 		return TooManyHops
 	case pointer > count+1:
 		return BadHopPointer
@@ -100,11 +103,11 @@ func (r rmppHeader) problem() Problem {
 		return BadRMPPVersion
 	case r.isControl():
 		return WellFormed
-	case r.kind() != rmppData:
+	case r.kind() != ibwire.RMPPData:
 		return BadRMPPType
 	case r.segment() == 0 || r.isFirst() != (r.segment() == 1):
 		return BadRMPPSegment
-	case r.isLast() && r.length() > MADSize-rmppHeaderEnd:
+	case r.isLast() && r.length() > MADSize-ibwire.RMPPPayloadAt:
 		return BadRMPPLength
 	}
 	return WellFormed
@@ -119,11 +122,11 @@ func (f *Frame) AppendProblem(dst []byte) []byte {
 	case TooShort:
 		value = uint64(f.Captured)
 	case BadBaseVersion:
-		value = uint64(f.MAD[0])
+		value = uint64(f.MAD[ibwire.BaseVersionAt])
 	case TooManyHops:
-		value = uint64(f.MAD[7])
+		value = uint64(f.MAD[ibwire.HopCountAt])
 	case BadHopPointer:
-		value = uint64(f.MAD[6])
+		value = uint64(f.MAD[ibwire.HopPointerAt])
 	case BadRMPPVersion:
 		value = uint64(f.rmpp().version())
 	case BadRMPPType:

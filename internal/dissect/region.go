@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Buffer names one of the runs of bytes that a frame's fields lie in.
@@ -118,7 +119,7 @@ type payload struct {
 func (f *Frame) findPayload(p *payload) {
 	p.form = formSingle
 	if f.IsOmniPath() {
-		p.region = f.madRegion().slice(nil, commonHeaderSize, MADSize)
+		p.region = f.madRegion().slice(nil, ibwire.CommonHeaderSize, MADSize)
 		return
 	}
 	class := field.ClassOf(f.Class())
@@ -143,7 +144,7 @@ func (f *Frame) applyRMPP(p *payload, class *field.Class) {
 	case f.Reassembled != nil:
 		p.region = region{data: f.Reassembled, buffer: InReassembled}
 	default:
-		size := int64(rmpp.length()) - int64(class.DataOffset-rmppHeaderEnd)
+		size := int64(rmpp.length()) - int64(class.DataOffset-ibwire.RMPPPayloadAt)
 		if rmpp.isLast() && size >= 0 && size < int64(len(p.data)) {
 			p.data = p.data[:size]
 		}

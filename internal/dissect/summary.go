@@ -6,6 +6,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -31,7 +32,7 @@ func (f *Frame) isFailure() bool {
 		return true
 	}
 	if rmpp := f.rmpp(); rmpp != nil {
-		return rmpp.kind() == rmppStop || rmpp.kind() == rmppAbort
+		return rmpp.kind() == ibwire.RMPPStop || rmpp.kind() == ibwire.RMPPAbort
 	}
 	return f.isRefusal()
 }
@@ -41,7 +42,7 @@ func (f *Frame) isRefusal() bool {
 	if f.Class() != layers.ClassCM || f.IsOmniPath() {
 		return false
 	}
-	data := f.MAD[commonHeaderSize:]
+	data := f.MAD[ibwire.CommonHeaderSize:]
 	switch f.AttributeID() {
 	case layers.AttrSIDRREP:
 		return sidrStatus.Uint(data, 0) != 0
@@ -143,7 +144,7 @@ func (f *Frame) AppendOperation(dst []byte) []byte {
 		return f.appendAttribute(dst)
 	}
 	dst = append(f.appendAttribute(append(f.appendMethod(dst), '(')), ')')
-	if f.Class().HasOUI() && f.oui() != layers.OUIOpenIB && f.Captured >= rmppHeaderEnd+4 {
+	if f.Class().HasOUI() && f.oui() != layers.OUIOpenIB && f.Captured >= ibwire.RMPPPayloadAt+4 {
 		dst = f.oui().AppendTo(append(dst, " OUI "...))
 	}
 	return dst

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -214,7 +215,7 @@ func (w *treeWriter) writeTrailer() {
 	for _, crc := range [...]struct {
 		label string
 		size  int
-	}{{"ICRC: 0x", icrcSize}, {"VCRC: 0x", vcrcSize}} {
+	}{{"ICRC: 0x", ibwire.ICRCSize}, {"VCRC: 0x", ibwire.VCRCSize}} {
 		r := trailer.slice(nil, at, crc.size)
 		if len(r.data) < crc.size || len(trailer.data) > longestTrailer || at > 0 && w.frame.Offsets.LRH == Absent {
 			break

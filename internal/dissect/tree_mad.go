@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 func (w *treeWriter) writeMAD() {
@@ -127,7 +128,7 @@ func (w *treeWriter) writeTable(p *payload) {
 	w.dst = appendCount(w.dst, p.wholeRecords(), "record")
 	if p.buffer == InReassembled {
 		w.dst = appendCount(append(w.dst, ", reassembled from "...), len(p.data), "byte")
-	} else if rmpp := w.frame.rmpp(); rmpp != nil && rmpp.kind() == rmppData && !rmpp.isLast() {
+	} else if rmpp := w.frame.rmpp(); rmpp != nil && rmpp.kind() == ibwire.RMPPData && !rmpp.isLast() {
 		w.dst = append(w.dst, " in this first segment"...)
 	}
 	w.endAt(p.extent(), "sa.record_count")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // wireSource finds the values of some wire fields, or some whole layouts, in a
@@ -130,7 +131,7 @@ func (s *wireSource) shortcutFor(f *Frame) *shortcut {
 }
 
 func (c *shortcut) finds(mad *[MADSize]byte) bool {
-	return c.mask != 0 && layers.AttributeID(binary.BigEndian.Uint16(mad[16:]))&c.attributeMask == c.attribute
+	return c.mask != 0 && layers.AttributeID(binary.BigEndian.Uint16(mad[ibwire.AttributeAt:]))&c.attributeMask == c.attribute
 }
 
 func (c *shortcut) read(mad *[MADSize]byte) uint64 {

@@ -14,8 +14,6 @@ const (
 	maskIPv4      = "\x00\xff\x00\x00\x00\x00\x00\x00\xff\x00\xff\xff"
 	maskUDP       = "\x00\x00\x00\x00\x00\x00\xff\xff"
 	maskBTH       = "\x00\x00\x00\x00\xff"
-
-	udpSize = 8
 )
 
 // invariant is an ICRC in the making, with the bytes that it has yet to cover.
@@ -46,7 +44,7 @@ func (v *invariant) finish() uint32 {
 // its payload. It is stored little-endian.
 func ICRC(packet []byte) uint32 {
 	v := invariant{rest: packet}
-	if len(packet) > 1 && packet[1]&nextHeaderMask == nextHeaderGRH {
+	if len(packet) > 1 && packet[1]&nextHeaderMask == NextHeaderGRH {
 		v.header(LRHSize, maskGlobalLRH)
 		v.header(GRHSize, maskGRH)
 	} else {
@@ -67,12 +65,12 @@ func RoCEICRC(packet []byte) uint32 {
 	case len(packet) <= nextHeaderAt:
 	case packet[0]>>4 == ipv4:
 		v.header(int(packet[0]&0xf)*4, maskIPv4)
-		v.header(udpSize, maskUDP)
+		v.header(UDPSize, maskUDP)
 	case packet[nextHeaderAt] == grhNextHeader:
 		v.header(GRHSize, maskGRH)
 	default:
 		v.header(GRHSize, maskGRH) // An IPv6 header has the GRH's layout.
-		v.header(udpSize, maskUDP)
+		v.header(UDPSize, maskUDP)
 	}
 	return v.finish()
 }

@@ -1,5 +1,6 @@
-// Package ibwire builds InfiniBand packets as they are stored in a capture: the
-// ERF header, the wire headers around a bare MAD, and the checksums.
+// Package ibwire knows InfiniBand packets as they are stored in a capture. It
+// builds the ERF header, the wire headers around a bare MAD and the checksums,
+// and holds the sizes and offsets that the other packages share.
 package ibwire
 
 import (
@@ -22,18 +23,13 @@ const (
 )
 
 const (
-	erfTypeInfiniBand = 21
-	erfVaryingLength  = 0x04
+	erfVaryingLength = 0x04
 
-	// Values of the LRH's LNH field.
-	nextHeaderMask = 3
-	nextHeaderBTH  = 2
-	nextHeaderGRH  = 3
+	nextHeaderMask = 3 // of the LRH's second byte
 
 	managementVL   = 15
 	grhVersion     = 6
 	grhNextHeader  = 0x1b
-	opcodeUDSend   = 0x64
 	generalQKey    = 0x80010000
 	packetWordMask = 0x7ff
 )
@@ -83,12 +79,12 @@ func AppendMAD(dst []byte, timestamp int64, address *Address, mad []byte) []byte
 }
 
 func (a *Address) appendLRH(dst []byte, packetSize int) []byte {
-	var vl, next byte = 0, nextHeaderBTH
+	var vl, next byte = 0, NextHeaderBTH
 	if a.DestQP == 0 {
 		vl = managementVL
 	}
 	if a.Global {
-		next = nextHeaderGRH
+		next = NextHeaderGRH
 	}
 	dst = append(dst, vl<<4, a.SL<<4|next)
 	dst = binary.BigEndian.AppendUint16(dst, a.DLID)
@@ -105,16 +101,15 @@ func (a *Address) appendGRH(dst []byte) []byte {
 
 // appendTransport adds the BTH and the DETH.
 func (a *Address) appendTransport(dst []byte) []byte {
-	const qpMask = 1<<24 - 1
 	var qkey, psn uint32
 	if a.DestQP != 0 {
 		qkey = generalQKey
 	}
-	dst = binary.BigEndian.AppendUint32(dst, opcodeUDSend<<24|uint32(a.PKey))
-	dst = binary.BigEndian.AppendUint32(dst, a.DestQP&qpMask)
+	dst = binary.BigEndian.AppendUint32(dst, OpcodeUDSendOnly<<24|uint32(a.PKey))
+	dst = binary.BigEndian.AppendUint32(dst, a.DestQP&QPMask)
 	dst = binary.BigEndian.AppendUint32(dst, psn)
 	dst = binary.BigEndian.AppendUint32(dst, qkey)
-	return binary.BigEndian.AppendUint32(dst, a.SourceQP&qpMask)
+	return binary.BigEndian.AppendUint32(dst, a.SourceQP&QPMask)
 }
 
 // erfTime converts Unix nanoseconds to seconds with a 32-bit binary fraction.
@@ -134,7 +129,7 @@ func SetERFTime(record []byte, timestamp int64) {
 func appendERFHeader(dst []byte, timestamp int64, captured, wire int) []byte {
 	const maxLength = 1<<16 - 1
 	dst = binary.LittleEndian.AppendUint64(dst, erfTime(timestamp))
-	dst = append(dst, erfTypeInfiniBand, erfVaryingLength)
+	dst = append(dst, ERFTypeInfiniBand, erfVaryingLength)
 	dst = binary.BigEndian.AppendUint16(dst, uint16(min(ERFSize+captured, maxLength)))
 	dst = binary.BigEndian.AppendUint16(dst, 0) // the loss counter
 	return binary.BigEndian.AppendUint16(dst, uint16(min(wire, maxLength)))

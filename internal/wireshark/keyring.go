@@ -64,11 +64,10 @@ func (k *keyring) collectHalves(frame *dissect.Frame) error {
 
 // seamOf reports whether span is part of a key, and at which byte of the key it starts.
 func seamOf(frame *dissect.Frame, span dissect.Span) (at seam, offset int, isSplit bool) {
-	const rmppHeaderAt = 24
 	if !span.Field.Secret || span.Bits == span.Field.Width || frame.Captured < ibwire.MADSize {
 		return seam{}, 0, false
 	}
-	at = seam{frame.Facts.Transaction, uint32(segmentNumber.Uint(frame.MAD[rmppHeaderAt:], 0))}
+	at = seam{frame.Facts.Transaction, uint32(segmentNumber.Uint(frame.MAD[ibwire.RMPPVersionAt:], 0))}
 	if _, end := span.Bytes(); end < frame.Offsets.MAD+ibwire.MADSize {
 		at.segment--
 		offset = (span.Field.Width - span.Bits) / 8

@@ -78,20 +78,19 @@ func (r *redactor) redactFrame(frame *dissect.Frame) {
 
 // keepLinkHeaders keeps what leads to the MAD whole, reserved bits included.
 func (r *redactor) keepLinkHeaders(frame *dissect.Frame) {
-	const cookedSize, cooked2Size, erfMoreHeaders = 16, 20, 0x80
 	o := frame.Offsets
 	start, end := 0, max(o.MAD, 0)
 	switch {
 	case frame.IsMAD():
 	case frame.Origin.LinkType == pcapng.LinkTypeLinuxSLL:
-		end = min(cookedSize, len(r.kept))
+		end = min(ibwire.CookedSize, len(r.kept))
 	case frame.Origin.LinkType == pcapng.LinkTypeLinuxSLL2:
-		end = min(cooked2Size, len(r.kept))
+		end = min(ibwire.Cooked2Size, len(r.kept))
 	}
 	if o.ERF != dissect.Absent && o.LRH != dissect.Absent {
 		// Extension headers can identify the host. Only their chain is kept.
-		for at := ibwire.ERFSize; at < o.LRH; at += 8 {
-			r.kept[at] = erfMoreHeaders
+		for at := ibwire.ERFSize; at < o.LRH; at += ibwire.ERFExtensionSize {
+			r.kept[at] = ibwire.ERFMoreHeaders
 		}
 		setBits(r.kept, 0, 8*ibwire.ERFSize)
 		start, end = o.LRH, max(end, o.LRH)

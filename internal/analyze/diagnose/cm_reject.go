@@ -10,6 +10,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // rejectKey is the refusals that one node gave for one service and reason.
@@ -67,7 +68,8 @@ func (r *cmReject) changed(c *analyze.Connection, f *dissect.Frame) {
 		key.rejecter, peer = peer, key.rejecter
 	}
 	if !c.SIDR && isWhole(f) {
-		key.explanation = describePrivateData(layers.AttrREJ, c.ServiceID, field.ConnectReject.Field("PrivateData").Bytes(f.MAD[cmDataAt:], 0))
+		data := field.ConnectReject.Field("PrivateData").Bytes(f.MAD[ibwire.CommonHeaderSize:], 0)
+		key.explanation = describePrivateData(layers.AttrREJ, c.ServiceID, data)
 	}
 	entry := r.rejects.at(key, &r.evicted)
 	if entry.count == 0 && r.asked == c.Number {
@@ -87,7 +89,7 @@ func readRequest(mad []byte, c *analyze.Connection) (request cmRequest) {
 	if c.SIDR {
 		id, layout = layers.AttrSIDRREQ, field.SIDRRequest
 	}
-	data := layout.Field("PrivateData").Bytes(mad[cmDataAt:], 0)
+	data := layout.Field("PrivateData").Bytes(mad[ibwire.CommonHeaderSize:], 0)
 	if header, _ := layers.PrivateDataTypes(id, c.ServiceID, data); header == layers.LayerTypeRDMACM {
 		var addresses layers.RDMACM
 		_ = addresses.DecodeFromBytes(data, nil)

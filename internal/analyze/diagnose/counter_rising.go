@@ -9,11 +9,10 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const (
-	// allPorts selects the sum over a node's ports.
-	allPorts        = 255
 	maxCounterPorts = 1 << 16
 	// maxDetails is how long a finding may be for a symptom still to be added to it.
 	maxDetails = 6
@@ -100,7 +99,7 @@ type counterRising struct {
 }
 
 func (r *counterRising) answered(t *analyze.Transaction, k kind, response *dissect.Frame) {
-	data := response.MAD[pmDataAt:]
+	data := response.MAD[ibwire.DataAt:]
 	key := counterKey{port: analyze.PortID{Node: r.fabric.Resolve(t.Responder.Node), Port: uint8(portSelectField.Uint(data, 0))}}
 	if k.attribute == layers.AttrPortCountersExtended {
 		key.layout = 1
@@ -167,7 +166,7 @@ type risingPort struct {
 
 // place returns the port, or its node if the counters are the sum over all ports.
 func (p risingPort) place() analyze.PortID {
-	if p.port.Port == allPorts {
+	if p.port.Port == layers.AllPorts {
 		return analyze.PortID{Node: p.port.Node}
 	}
 	return p.port
@@ -181,14 +180,14 @@ func (r *counterRising) report(q *inquiry) {
 	var rising []risingPort
 	hasOwn := map[analyze.NodeID]bool{}
 	for key, g := range r.growth.all() {
-		hasOwn[key.port.Node] = hasOwn[key.port.Node] || key.port.Port != allPorts
+		hasOwn[key.port.Node] = hasOwn[key.port.Node] || key.port.Port != layers.AllPorts
 		if key.layout == 0 || r.growth.find(counterKey{port: key.port}) == nil {
 			rising = append(rising, risingPort{key, g})
 		}
 	}
 	slices.SortStableFunc(rising, func(a, b risingPort) int { return int(a.symptom()) - int(b.symptom()) })
 	for _, p := range rising {
-		if p.port.Port == allPorts && hasOwn[p.port.Node] {
+		if p.port.Port == layers.AllPorts && hasOwn[p.port.Node] {
 			continue
 		}
 		if f := q.reasonToRise(p); f != nil {
@@ -246,7 +245,7 @@ func (r *counterRising) reportPort(q *inquiry, p risingPort) {
 		f.note("The port is cabled to %s.", q.portName(peer))
 	}
 	switch {
-	case p.port.Port == allPorts:
+	case p.port.Port == layers.AllPorts:
 		f.note("Only the sum over all ports was read.")
 	case p.symptom() == badSignal:
 		f.Advice = "Reseat, clean or replace the cable. " + f.Advice

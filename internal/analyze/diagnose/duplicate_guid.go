@@ -9,6 +9,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const (
@@ -54,7 +55,7 @@ func (r *duplicateGUID) answered(t *analyze.Transaction, response *dissect.Frame
 	if len(t.Hops) == 0 || t.Route != analyze.RouteComplete || response.Class() != layers.ClassDirectedSMP {
 		return
 	}
-	data := response.MAD[smpDataAt:]
+	data := response.MAD[ibwire.DataAt:]
 	key := guidPort{nodeGUIDField.Uint(data, 0), uint8(localPortField.Uint(data, 0))}
 	now := sighting{r.fabric.ResolvePort(t.Hops[len(t.Hops)-1].From), answered(t)}
 	if r.fabric.NodeGUID(now.via.Node) == 0 {

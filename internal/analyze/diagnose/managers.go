@@ -8,6 +8,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const (
@@ -196,7 +197,7 @@ func (l *managerLog) closed(t *analyze.Transaction, response *dissect.Frame) {
 
 // describe reads the SMInfo that a manager sent.
 func (l *managerLog) describe(node analyze.NodeID, lid uint16, mad []byte) *manager {
-	_ = l.info.DecodeFromBytes(mad[smpDataAt:], nil)
+	_ = l.info.DecodeFromBytes(mad[ibwire.DataAt:], nil)
 	if !layers.LID(lid).IsUnicast() {
 		lid = 0
 	}

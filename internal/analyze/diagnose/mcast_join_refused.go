@@ -9,6 +9,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // joinReason is why a join was refused, as far as the packets tell.
@@ -110,12 +111,12 @@ type mcastJoinRefused struct {
 func (r *mcastJoinRefused) answered(t *analyze.Transaction, response *dissect.Frame) {
 	record := &r.record
 	if t.Status == 0 {
-		_ = record.DecodeFromBytes(response.MAD[saDataAt:], nil)
+		_ = record.DecodeFromBytes(response.MAD[ibwire.SADataAt:], nil)
 		var uncounted uint64 // without its terms, a refusal is still reported
 		*r.groups.at(record.MGID, &uncounted) = groupTerms{record.MTU, record.Rate, record.PKey, record.QKey}
 		return
 	}
-	_ = record.DecodeFromBytes(t.Request[saDataAt:], nil)
+	_ = record.DecodeFromBytes(t.Request[ibwire.SADataAt:], nil)
 	reason, example := r.reasonFor(t, record)
 	refused := r.refused.at(refusalKey{reason, t.Status}, &r.evicted)
 	refused.add(answered(t))

@@ -6,17 +6,6 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 )
 
-// Where the attribute starts in a MAD of each class.
-const (
-	smpDataAt = 64
-	pmDataAt  = 64
-	saDataAt  = 56
-	cmDataAt  = 24
-	// These headers follow the common one in an SA MAD.
-	rmppAt     = 24
-	saHeaderAt = 36
-)
-
 // observer passes each event to just the rules that want it, which keeps the
 // cost of a healthy sweep to a few comparisons per MAD.
 type observer struct{ *Diagnoser }

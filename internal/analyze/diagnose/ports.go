@@ -8,6 +8,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const maxPortRecords = 1 << 18
@@ -150,7 +151,7 @@ func (l *portLog) portMeant(id analyze.NodeID, modifier uint32, localPort uint8)
 
 // commanded notes a Set(PortInfo) as it is sent, since its response may be lost.
 func (l *portLog) commanded(f *dissect.Frame, at moment) {
-	_ = l.info.DecodeFromBytes(f.MAD[smpDataAt:], nil)
+	_ = l.info.DecodeFromBytes(f.MAD[ibwire.DataAt:], nil)
 	state, physical := analyze.PortState(l.info.PortState), l.info.PortPhysicalState
 	if state >= analyze.Armed {
 		l.activated = at
@@ -170,7 +171,7 @@ func (l *portLog) commanded(f *dissect.Frame, at moment) {
 // read takes in a PortInfo response. It reports false for one that says nothing new.
 func (l *portLog) read(t *analyze.Transaction, response *dissect.Frame) (portReading, bool) {
 	info := &l.info
-	_ = info.DecodeFromBytes(response.MAD[smpDataAt:], nil)
+	_ = info.DecodeFromBytes(response.MAD[ibwire.DataAt:], nil)
 	port, isEndPort := l.portMeant(t.Responder.Node, t.Modifier(), info.LocalPortNum)
 	r := l.at(port)
 	// Two requests that were in flight together may have been served in either order.

@@ -8,13 +8,14 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 var componentMaskField = field.SA.Field("ComponentMask")
 
 // gives reports whether an SA request gives a value for a field of its record.
 func gives(t *analyze.Transaction, layout *field.Layout, label string) bool {
-	return layout.Field(label).Selected(componentMaskField.Uint(t.Request[saHeaderAt:], 0), 0)
+	return layout.Field(label).Selected(componentMaskField.Uint(t.Request[ibwire.RMPPPayloadAt:], 0), 0)
 }
 
 // lookupKey is one node's lookups of one kind that failed in one way. A zero
@@ -78,16 +79,16 @@ func (r *saError) answered(t *analyze.Transaction, k kind, response *dissect.Fra
 }
 
 func isEmptyTable(response *dissect.Frame) bool {
-	const saHeaderSize = saDataAt - saHeaderAt
+	const saHeaderSize = ibwire.SADataAt - ibwire.RMPPPayloadAt
 	var header layers.RMPP
-	_ = header.DecodeFromBytes(response.MAD[rmppAt:], nil)
+	_ = header.DecodeFromBytes(response.MAD[ibwire.RMPPVersionAt:], nil)
 	return response.Method() == layers.MethodGetTableResp && header.Type == layers.RMPPData &&
 		header.Flags == layers.RMPPActive|layers.RMPPFirst|layers.RMPPLast && header.PayloadLength == saHeaderSize
 }
 
 func pathAskedFor(t *analyze.Transaction) (query pathQuery) {
 	var path layers.PathRecord
-	_ = path.DecodeFromBytes(t.Request[saDataAt:], nil)
+	_ = path.DecodeFromBytes(t.Request[ibwire.SADataAt:], nil)
 	if gives(t, field.PathRecord, "DGID") {
 		query.gid = path.DGID
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // A storm is more requests than these within stormWindow. A node that starts a
@@ -107,12 +108,12 @@ func (r *saStorm) request(f *dissect.Frame, at moment) {
 
 func isRMPPFollowUp(mad []byte) bool {
 	var header layers.RMPP
-	_ = header.DecodeFromBytes(mad[rmppAt:], nil)
+	_ = header.DecodeFromBytes(mad[ibwire.RMPPVersionAt:], nil)
 	return header.Flags&layers.RMPPActive != 0 && (header.Type != layers.RMPPData || header.Flags&layers.RMPPFirst == 0)
 }
 
 func (r *saStorm) notePath(c *saClient, f *dissect.Frame) {
-	_ = r.path.DecodeFromBytes(f.MAD[saDataAt:], nil)
+	_ = r.path.DecodeFromBytes(f.MAD[ibwire.SADataAt:], nil)
 	hash := mix(mix(mix(1, uint64(r.path.DGID.GUID())), uint64(r.path.SGID.GUID())), uint64(r.path.DLID)<<16|uint64(r.path.SLID))
 	if c.questions == nil {
 		c.questions = new([1024]uint32)

@@ -9,6 +9,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Limits of the traffic log.
@@ -126,7 +127,7 @@ func (l *traffic) closed(t *analyze.Transaction, k kind) {
 	s.route = l.routeOf(t)
 	if s.lost > 0 {
 		s.partial = !t.Origin.ProvesSilence()
-		s.keyed = k.class == layers.ClassSA && saKey.Uint(t.Request[saHeaderAt:], 0) != 0
+		s.keyed = k.class == layers.ClassSA && saKey.Uint(t.Request[ibwire.RMPPPayloadAt:], 0) != 0
 		s.presumed = t.Outcome == analyze.Unanswered && t.End == t.LastSent
 		if s.route.troubled = true; s.route.path == "" && s.route.directed {
 			s.route.path = string(directedPath(t))

@@ -4,6 +4,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // The traps that rules tell apart.
@@ -31,7 +32,7 @@ type trap struct {
 
 func readTrap(f *dissect.Frame) trap {
 	var notice layers.Notice
-	_ = notice.DecodeFromBytes(f.MAD[smpDataAt:], nil)
+	_ = notice.DecodeFromBytes(f.MAD[ibwire.DataAt:], nil)
 	if f.AttributeID() != layers.AttrNotice || !notice.IsGeneric {
 		return trap{}
 	}
