@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -45,7 +47,8 @@ func Execute(root *cobra.Command) int {
 	root.Version = Version()
 	root.SetVersionTemplate(versionLine(root.Name()))
 	root.AddCommand(newVersionCommand())
-	root.InitDefaultCompletionCmd()
+	addCompletionCommand(root)
+	root.SetFlagErrorFunc(explainNumber)
 	addManCommand(root)
 
 	started := false
@@ -66,6 +69,28 @@ func Execute(root *cobra.Command) int {
 		return ExitUsage
 	}
 	return exitFailure
+}
+
+// addCompletionCommand adds cobra's, which would answer an unknown shell with
+// its help and success, for the user's profile to run as a script.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if command, _, err := root.Find([]string{"completion"}); err == nil && command != root {
+		command.RunE = func(*cobra.Command, []string) error { return Usagef("name a shell: bash, zsh, fish or powershell") }
+	}
+}
+
+// explainNumber puts words in the place of strconv's complaint about a flag.
+func explainNumber(_ *cobra.Command, err error) error {
+	bad, ok := errors.AsType[*strconv.NumError](err)
+	if !ok || bad.Func == "ParseBool" {
+		return err
+	}
+	reason := "want a whole number, 0 or more"
+	if errors.Is(bad, strconv.ErrRange) {
+		reason = "the number is too large"
+	}
+	return errors.New(strings.Replace(err.Error(), bad.Error(), reason, 1))
 }
 
 // noteStart sets started as soon as the body of any command begins.
