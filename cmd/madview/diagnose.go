@@ -53,13 +53,17 @@ func (f *diagnoseFlags) run(command *cobra.Command, paths []string) error {
 		if err := captures.Analyze(); err != nil {
 			return err
 		}
-		if status := captures.Status(); status.MADs == 0 && status.Err == nil {
+		status := captures.Status()
+		if status.MADs == 0 && status.Err == nil {
 			command.PrintErrln("madview: warning: the capture holds no MADs, so there is nothing to diagnose")
 		}
 		findings = captures.Findings()
 		out := command.OutOrStdout()
 		if f.asJSON {
 			return report.WriteFindingsJSON(out, findings)
+		}
+		if len(findings) == 0 && (status.MADs == 0 || status.Err != nil) {
+			return nil // "No findings" would pass for a clean bill of health
 		}
 		return report.WriteFindings(out, findings, report.FindingsOptions{Width: proseWidth(out), Color: f.color.Enabled(out)})
 	})
