@@ -5,7 +5,6 @@
 package analyze
 
 import (
-	"iter"
 	"time"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -171,17 +170,6 @@ func (a *Analyzer) Now() time.Duration { return a.clock.now }
 // Fabric returns the live model, which changes with the next frame. Its
 // Snapshot does not.
 func (a *Analyzer) Fabric() *Fabric { return a.fabric }
-
-// OpenTransactions yields the transactions that no observer has been told of yet.
-func (a *Analyzer) OpenTransactions() iter.Seq[*Transaction] {
-	return func(yield func(*Transaction) bool) {
-		for t := a.open.oldest; t != nil; t = t.newer {
-			if !t.reported && !t.copied && !yield(&t.Transaction) {
-				return
-			}
-		}
-	}
-}
 
 // Evictions returns what has been forgotten so far for want of room.
 func (a *Analyzer) Evictions() Evictions {

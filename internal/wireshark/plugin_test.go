@@ -84,10 +84,10 @@ func (f *filler) fill(data []byte, layout *field.Layout) {
 func (f *filler) tameText(data []byte, layout *field.Layout) {
 	for _, wire := range layout.Fields {
 		for i := range wire.Count {
-			switch part := wire.Bytes(data, i); {
-			case wire.Kind == field.Struct:
+			switch part := wire.Bytes(data, i); wire.Kind {
+			case field.Struct:
 				f.tameText(part, wire.Layout)
-			case wire.Kind == field.Text:
+			case field.Text:
 				for j := range part {
 					part[j] = 'g' + byte(f.IntN(20))
 				}
