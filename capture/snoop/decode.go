@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -65,7 +66,7 @@ func (r *route) decode(m *MAD, from *localPort) {
 		a.SLID, a.DLID = a.DLID, a.SLID
 		a.SourceQP, a.DestQP = a.DestQP, a.SourceQP
 	}
-	switch ipv4 := r.GRH[grhSize-ipv4HeaderSize:]; {
+	switch ipv4 := r.GRH[grhSize-ibwire.IPv4MinSize:]; {
 	case !r.HasGRH:
 	case onEthernet && m.Kind == Received && isIPv4Header(ipv4):
 		a.TrafficClass, a.HopLimit = ipv4[1], ipv4[8]
@@ -78,15 +79,13 @@ func (r *route) decode(m *MAD, from *localPort) {
 	}
 }
 
-const ipv4HeaderSize = 20
-
 // isIPv4Header tells RoCE v2 over IPv4, which fills only the end of the space for
 // a GRH, from a GRH. The start of that space is left from an earlier packet, so
 // like the kernel we go by the checksum.
 func isIPv4Header(header []byte) bool {
 	const version4WithoutOptions = 0x45
 	var sum uint32
-	for i := 0; i < ipv4HeaderSize; i += 2 {
+	for i := 0; i < ibwire.IPv4MinSize; i += 2 {
 		sum += uint32(binary.BigEndian.Uint16(header[i:]))
 	}
 	return header[0] == version4WithoutOptions && sum%0xffff == 0
@@ -101,15 +100,14 @@ func (m *MAD) configuresPort() bool {
 		methodGetResp = 0x81
 		attrPortInfo  = 0x15
 		attrPKeyTable = 0x16
-		attrOffset    = 16
 	)
-	if len(m.Data) < attrOffset+2 || (m.Data[1] != classLIDRouted && m.Data[1] != classDirectedRoute) {
+	if len(m.Data) < ibwire.AttributeAt+2 || (m.Data[ibwire.ClassAt] != classLIDRouted && m.Data[ibwire.ClassAt] != classDirectedRoute) {
 		return false
 	}
-	if attribute := binary.BigEndian.Uint16(m.Data[attrOffset:]); attribute != attrPortInfo && attribute != attrPKeyTable {
+	if attribute := binary.BigEndian.Uint16(m.Data[ibwire.AttributeAt:]); attribute != attrPortInfo && attribute != attrPKeyTable {
 		return false
 	}
-	method := m.Data[3]
+	method := m.Data[ibwire.MethodAt]
 	return m.Local || (m.Kind == Received && method == methodSet) || (m.Kind == Sent && method == methodGetResp)
 }
 
