@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/madcap-ib/madcap/internal/capfile"
 	"github.com/madcap-ib/madcap/internal/child"
 	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/filter"
@@ -180,7 +181,7 @@ func (v *viewFlags) printLive(command *cobra.Command, madcap *child.Capture) (er
 	madcap.Relay(command.ErrOrStderr())
 	command.SetIn(madcap)
 	if v.write != "" {
-		file, openErr := os.OpenFile(v.write, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, openErr := capfile.Create(v.write, os.O_WRONLY)
 		if openErr != nil {
 			return openErr
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/madcap-ib/madcap/internal/agent"
+	"github.com/madcap-ib/madcap/internal/capfile"
 	"github.com/madcap-ib/madcap/internal/invoker"
 )
 
@@ -60,7 +61,7 @@ func replaceFile(path string) (*destination, error) {
 		return nil, cannotWrite(path, err)
 	}
 	if d.regular {
-		_ = lock(d.file) // Nothing else can hold the lock of a file this new.
+		_ = capfile.Lock(d.file) // Nothing else can hold the lock of a file this new.
 	}
 	d.output = d.file
 	return d, nil
@@ -73,7 +74,7 @@ func (d *destination) takeOver() error {
 		return err
 	}
 	d.regular = true
-	if err := lock(d.file); err != nil {
+	if err := capfile.Lock(d.file); err != nil {
 		return err
 	}
 	// An empty file is written in place, since whoever made it may be reading it.

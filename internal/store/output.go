@@ -9,9 +9,6 @@ import (
 	"path/filepath"
 )
 
-// captureFileMode keeps captures private, as they hold keys.
-const captureFileMode = 0o600
-
 // WriteFile creates path from what write produces. An existing file is replaced
 // only once the new one is complete, and never if it is one of the inputs.
 func (s *Store) WriteFile(path string, write func(io.Writer) error) error {

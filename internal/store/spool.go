@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/madcap-ib/madcap/internal/capfile"
 )
 
 // DefaultSpoolLimit holds about 25 million MADs.
@@ -53,7 +55,7 @@ func (s *spool) refuseMore() error {
 // create makes the file, at path unless that is empty.
 func (s *spool) create(path string) error {
 	if s.kept = path != ""; s.kept {
-		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, captureFileMode)
+		file, err := capfile.Create(path, os.O_RDWR)
 		if err != nil {
 			return err
 		}

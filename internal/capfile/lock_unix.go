@@ -1,6 +1,6 @@
 //go:build unix
 
-package recorder
+package capfile
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lock marks a file as being recorded until it is closed. It fails only if
+// Lock marks a file as being recorded until it is closed. It fails only if
 // another process has done so; a file system without locks goes unprotected.
-func lock(file *os.File) error {
+func Lock(file *os.File) error {
 	if errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 		return errors.New("another capture is writing it; stop that one or choose another name")
 	}

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package capfile
+
+import "os"
+
+// Lock does nothing where there is no flock.
+func Lock(*os.File) error { return nil }
