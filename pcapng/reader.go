@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/madcap-ib/madcap/internal/readahead"
 )
 
 const (
@@ -139,6 +141,9 @@ func (r *Reader) consume(size int) {
 // arrive, so a false length allocates nothing.
 func (r *Reader) fill(size int) error {
 	r.described.Store(r.offset - 1)
+	if lender, ok := r.source.(*readahead.Reader); ok {
+		return r.borrow(lender, size)
+	}
 	r.end = copy(r.buffer, r.buffer[r.start:r.end])
 	r.start = 0
 	const maxEmptyReads = 100
@@ -158,6 +163,18 @@ func (r *Reader) fill(size int) error {
 		} else if emptyReads++; emptyReads == maxEmptyReads {
 			return io.ErrNoProgress
 		}
+	}
+	return nil
+}
+
+// borrow is fill for a source that lends its own buffers.
+func (r *Reader) borrow(lender *readahead.Reader, size int) error {
+	for r.end-r.start < size {
+		extended, err := lender.Extend(r.buffer[r.start:r.end])
+		if err != nil {
+			return r.explain(err)
+		}
+		r.buffer, r.start, r.end = extended[:cap(extended)], 0, len(extended)
 	}
 	return nil
 }

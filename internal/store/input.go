@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/readahead"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -108,6 +111,11 @@ func (in *input) start() (err error) {
 		in.spool = &spool{source: contents, limit: in.store.options.SpoolLimit}
 		in.closers = append(in.closers, in.spool)
 		source = in.spool
+	} else if in.deservesReadAhead() {
+		ahead := readahead.New(io.NewSectionReader(in.file, 0, math.MaxInt64))
+		ahead.Advanced = func(bytes int) { in.store.addProgress(int64(bytes)) }
+		in.closers = append(in.closers, ahead)
+		source = ahead
 	}
 	if in.packets, err = pcapng.NewReaderSize(source, in.store.bufferSize()); err != nil {
 		return err
@@ -137,6 +145,14 @@ func (in *input) readRaw(p []byte) (n int, err error) {
 }
 
 func (in *input) isPlainFile() bool { return in.info != nil && !in.compressed }
+
+// deservesReadAhead picks the single pass over one large file, which has a
+// processor and the memory to spare, and nobody waiting for the mutex.
+func (in *input) deservesReadAhead() bool {
+	const large = 4 << 20
+	return in.isPlainFile() && in.info.Size() > large && !in.store.indexed() &&
+		len(in.store.options.Inputs) == 1 && runtime.GOMAXPROCS(0) > 1
+}
 
 func (in *input) sections() []pcapng.Section {
 	if in.packets == nil {

@@ -36,7 +36,7 @@ func (s *Store) NewReader() *Reader {
 // Frame returns a frame with all that analysis knows of it. The frame is valid
 // until the Reader is next used.
 func (r *Reader) Frame(number uint32) (*dissect.Frame, error) {
-	r.store.mutex.Lock()
+	r.store.lockForLookup()
 	defer r.store.mutex.Unlock()
 	if err := r.loadWhole(number); err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (s *Store) Status() Status {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	status := s.status
-	status.Err = s.failure()
+	status.Err, status.Drops = s.failure(), max(status.Drops, s.statedDrops())
 	if status.State == Ended {
 		status.Warnings = s.warnings(status.Err != nil)
 	}

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/analyze/diagnose"
@@ -64,6 +66,8 @@ type Store struct {
 	crash error
 
 	closing chan struct{}
+	// lookups counts the single frames asked for since a long job last gave way.
+	lookups atomic.Uint64
 }
 
 // Open checks the inputs and reads the headers of those that are files.
@@ -170,8 +174,27 @@ func (s *Store) isClosed() bool {
 func (s *Store) unlocked(work func()) bool {
 	s.mutex.Unlock()
 	work()
+	s.giveWay()
 	s.mutex.Lock()
 	return !s.isClosed()
+}
+
+// giveWay holds a long job back while a screen is being drawn. That takes
+// hundreds of lookups, and each would otherwise wait for a whole batch.
+func (s *Store) giveWay() {
+	const pause, mostPauses = 200 * time.Microsecond, 20
+	for range mostPauses {
+		if s.lookups.Swap(0) == 0 {
+			return
+		}
+		time.Sleep(pause)
+	}
+}
+
+// lockForLookup takes the mutex ahead of long jobs.
+func (s *Store) lockForLookup() {
+	s.lookups.Add(1)
+	s.mutex.Lock()
 }
 
 // bufferSize shares a fixed budget among the inputs.

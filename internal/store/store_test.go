@@ -100,6 +100,22 @@ func TestEveryKindOfInputGivesTheSameFrames(t *testing.T) {
 	}
 }
 
+func TestALargeCutFileIsReadAheadToItsLastWholeFrame(t *testing.T) {
+	contents := bringUp(t)
+	const copies = 12
+	large := slices.Concat(contents[:headerSize], bytes.Repeat(contents[headerSize:], copies))
+	s := open(t, dissect.NeedNothing, fileWith(t, large[:len(large)-1]))
+	frames := scanAll(t, s)
+	if warnings := s.Status().Warnings; len(frames) != copies*bringUpFrames-1 || len(warnings) != 1 {
+		t.Fatalf("%d frames with the warnings %q", len(frames), warnings)
+	}
+	for i, frame := range frames {
+		if frame.Data != string(large[headerSize+i*recordSize+16:][:recordSize-16]) {
+			t.Fatalf("frame %d differs from the file", i+1)
+		}
+	}
+}
+
 func TestFilesMergeInTimeOrder(t *testing.T) {
 	contents := bringUp(t)
 	want := scanAll(t, open(t, dissect.NeedLookahead, fileWith(t, contents)))

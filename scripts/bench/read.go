@@ -24,7 +24,7 @@ const (
 )
 
 // work is one job, as our programs and as Wireshark's do it. In the arguments,
-// IN stands for the capture and OUT for a scratch file.
+// IN stands for the capture.
 type work struct {
 	name       string
 	ours, peer []string
@@ -44,18 +44,15 @@ var (
 		{"`print -V`, 100,000 MADs", strings.Fields("madview print -V IN"), strings.Fields("tshark -n -V -r IN"), true, 10},
 		{"`print --json`, 100,000 MADs, against `-T ek`", strings.Fields("madview print --json IN"), strings.Fields("tshark -n -T ek -r IN"), true, 100},
 		{"`diagnose`, against `tshark -n -r`", strings.Fields("madview diagnose IN"), strings.Fields("tshark -n -r IN"), false, 8},
-		{"`madcap -r -w`, against editcap", strings.Fields("madcap -r IN -w OUT"), strings.Fields("editcap -F pcapng IN OUT"), false, 2},
+		{"`madcap -r -w`, against editcap", strings.Fields("madcap -r IN -w /dev/null"), strings.Fields("editcap -F pcapng IN /dev/null"), false, 2},
 	}
 )
 
 func (b *bench) on(capture string, args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		switch arg {
-		case "IN":
+		if arg == "IN" {
 			args[i] = capture
-		case "OUT":
-			args[i] = filepath.Join(b.dir, "out.pcapng")
 		}
 	}
 	return args
