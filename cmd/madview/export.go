@@ -92,11 +92,9 @@ func (f *exportFlags) write(ctx context.Context, stdout io.Writer, captures *sto
 	// From here on an interrupt must remove the partial file.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err = captures.WriteFile(f.output, func(file io.Writer) error {
-		return writeAsNamed(file, f.output, func(w io.Writer) error {
-			result, err = f.export.Write(ctx, w, captures)
-			return err
-		})
+	err = captures.WriteFile(f.output, func(w io.Writer) error {
+		result, err = f.export.Write(ctx, w, captures)
+		return err
 	})
 	return result, err
 }

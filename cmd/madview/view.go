@@ -108,7 +108,7 @@ func (v *viewFlags) checkArguments(command *cobra.Command, arguments []string) e
 		return errors.New("give either files or -i; flags for madcap go after --")
 	case live && v.write == "-":
 		return errors.New("-w needs the name of a file; for a stream, use madcap -w -")
-	case live && namesCompression(v.write):
+	case live && store.NamesCompression(v.write):
 		return errors.New("-w keeps a plain file; for a compressed one, capture with madcap -w FILE.zst")
 	case live && slices.ContainsFunc(arguments, isWriteFlag):
 		return errors.New("give -w to madview, before the --")

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 )
 
-// WriteFile creates path from what write produces. An existing file is replaced
-// only once the new one is complete, and never if it is one of the inputs.
-func (s *Store) WriteFile(path string, write func(io.Writer) error) error {
+// WriteFile creates a file from what produce writes, compressed if its name ends
+// in .gz or .zst. An existing file is replaced only once the new one is
+// complete, and never if it is one of the inputs.
+func (s *Store) WriteFile(name string, produce func(io.Writer) error) error {
+	path, write := name, func(w io.Writer) error { return writeAsNamed(w, name, produce) }
 	if err := s.CheckOutput(path); err != nil {
 		return err
 	}

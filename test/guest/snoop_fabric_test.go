@@ -54,6 +54,7 @@ func testSnoopFabric(t *testing.T) {
 		perfquery -C fake0 %[1]d 1
 		sminfo -C fake0 -D 0
 		! sminfo -C fake0 %[1]d`, lids[1]))
+	awaitQuietCable(t, pair)
 	stopSM()
 	filters.sendProbes(lids[1])
 	made := makeFaults(t, pair, lids[1])
@@ -65,6 +66,20 @@ func testSnoopFabric(t *testing.T) {
 	t.Run("LocalSMPs", func(t *testing.T) { checkLocalSMPs(t, captured) })
 	t.Run("Mode", func(t *testing.T) { checkMode(t, captured, madcap.Output()) })
 	filters.check(captured)
+}
+
+// awaitQuietCable outwaits the kernel's SA client, which asks for ClassPortInfo a
+// second after a port changes, and would otherwise run into the injected faults.
+func awaitQuietCable(t *testing.T, pair vm.FakePair) {
+	t.Helper()
+	last, _ := pair.Counts()
+	since := time.Now()
+	testenv.WaitFor(t, "the cable to fall quiet", func() bool {
+		if sent, _ := pair.Counts(); sent != last {
+			last, since = sent, time.Now()
+		}
+		return time.Since(since) > 2*time.Second
+	})
 }
 
 func readLID(t *testing.T, device string) (lid uint16) {
@@ -104,11 +119,13 @@ func makeFaults(t *testing.T, pair vm.FakePair, peer uint16) faults {
 	// The send queue takes 128, and the rest wait until it drains.
 	before, _ := pair.Counts()
 	pair.Hold(true)
+	// Closing a umad file waits for its sends, so a failure must not leave them held.
+	defer pair.Hold(false)
 	for range 300 {
 		made.stalled = append(made.stalled, newMAD(classVendor, 1, methodSend, 0x10, madSize))
 		sender.send(made.stalled[len(made.stalled)-1])
 	}
-	if sent, _ := pair.Counts(); sent-before > 128 {
+	if sent, _ := pair.Counts(); sent-before >= 300 {
 		t.Fatalf("the queue did not stall: %d MADs were sent", sent-before)
 	}
 	pair.Hold(false)

@@ -1,4 +1,4 @@
-package main
+package store
 
 import (
 	"io"
@@ -14,11 +14,12 @@ var compressors = map[string]func(io.Writer) (io.WriteCloser, error){
 	".zst": func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1)) },
 }
 
-func namesCompression(path string) bool { return compressors[filepath.Ext(path)] != nil }
+// NamesCompression reports whether WriteFile compresses a file of this name.
+func NamesCompression(path string) bool { return compressors[filepath.Ext(path)] != nil }
 
 // writeAsNamed passes what write produces to w, compressed if path says so.
 func writeAsNamed(w io.Writer, path string, write func(io.Writer) error) error {
-	if !namesCompression(path) {
+	if !NamesCompression(path) {
 		return write(w)
 	}
 	compressor, err := compressors[filepath.Ext(path)](w)
