@@ -37,7 +37,9 @@ func testMachine(t *testing.T) {
 
 func testFakeAdapters(t *testing.T) {
 	pair := vm.FakeIB(t, false)
-	pair.StartSM()()
+	stopSM := pair.StartSM()
+	awaitQuietCable(t, pair)
+	stopSM()
 	before := len(pair.Wire())
 
 	// Whether smpquery retries depends on which of two equal timers fires first.
