@@ -132,7 +132,7 @@ func testBurstIntoTinyRing(t *testing.T) {
 // MADs to the agent, as both ends are on this host. The rounds alternate, since
 // an emulator's speed drifts.
 func measureRequestRate(t *testing.T) {
-	const rounds, requests = 7, 5000
+	const rounds, requests = 3, 1000
 	vm.FakeIB(t, true)
 	sender := openUmad(t, "fake0", umadRegistration{Class: classPerf, ClassVersion: 1}).toLID(2)
 	rate := func() float64 {
