@@ -2,7 +2,10 @@
 // buffers, so that a scan neither waits for system calls nor copies again.
 package readahead
 
-import "io"
+import (
+	"io"
+	"slices"
+)
 
 const (
 	chunkSize = 512 << 10
@@ -59,7 +62,7 @@ func (r *Reader) Extend(rest []byte) ([]byte, error) {
 		extended = next.buffer[headroom-len(rest) : next.end]
 		copy(extended, rest)
 	} else {
-		extended = append(rest[:len(rest):len(rest)], next.buffer[headroom:next.end]...)
+		extended = slices.Concat(rest, next.buffer[headroom:next.end])
 	}
 	if r.current.buffer != nil {
 		r.free <- r.current.buffer
