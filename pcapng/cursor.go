@@ -35,38 +35,26 @@ func (c *Cursor) ReadAt(offset int64, p *Packet) error {
 	if offset < c.section.offset || offset > c.checked {
 		c.section, c.checked = c.reader.layoutAt(offset)
 	}
-	header, err := c.bytesAt(offset, c.section.headerSize())
-	if err != nil {
-		return err
-	}
-	size, err := c.section.recordSize(header, offset)
-	if err != nil {
-		return err
-	}
-	record, err := c.bytesAt(offset, size)
-	if err != nil {
-		return err
+	var data []byte
+	if at := offset - c.windowOffset; at >= 0 && at <= int64(len(c.window)) {
+		data = c.window[at:]
 	}
 	p.Number = 0
-	if c.section.classic {
-		c.section.decodeClassic(record, offset, p)
-		return nil
+	for {
+		size, isPacket, err := c.section.decode(&c.section, data, offset, p)
+		switch {
+		case isPacket || err != nil:
+			return err
+		case size <= len(data):
+			return damaged(offset, "no packet starts here")
+		}
+		if data, err = c.load(offset, size); err != nil {
+			return err
+		}
 	}
-	isPacket, err := c.section.decodeBlock(record, offset, p)
-	if err == nil && !isPacket {
-		return damaged(offset, "no packet starts here")
-	}
-	return err
 }
 
-func (c *Cursor) bytesAt(offset int64, size int) ([]byte, error) {
-	if at := offset - c.windowOffset; at >= 0 && at+int64(size) <= int64(len(c.window)) {
-		return c.window[at : at+int64(size)], nil
-	}
-	return c.load(offset, size)
-}
-
-// load moves the window to offset.
+// load moves the window to offset, and returns at least size bytes.
 func (c *Cursor) load(offset int64, size int) ([]byte, error) {
 	const minReadAhead = 1 << 10
 	if step := offset - c.windowOffset; step >= 0 && step <= int64(len(c.window)+minReadAhead) {
@@ -82,7 +70,7 @@ func (c *Cursor) load(offset int64, size int) ([]byte, error) {
 	c.window, c.windowOffset = c.window[:n], offset
 	switch {
 	case n >= size:
-		return c.window[:size], nil
+		return c.window, nil
 	case err == nil || endOfInput(err):
 		return nil, &TruncatedError{Offset: offset}
 	}

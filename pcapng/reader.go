@@ -65,14 +65,15 @@ func (r *Reader) readFileHeader() error {
 		return err
 	}
 	if binary.LittleEndian.Uint32(r.buffer) == blockSection {
-		block, err := r.peekRecord()
-		if err != nil {
-			return err
+		for len(r.sections) == 0 {
+			size, _, err := r.current.decodeBlock(r.buffer[r.start:r.end], r.offset, nil)
+			if err == nil {
+				err = r.advance(size)
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err := r.readSection(block); err != nil {
-			return err
-		}
-		r.consume(len(block))
 		return nil
 	}
 	if order, resolution, ok := classicMagic(r.buffer); ok {
@@ -91,45 +92,32 @@ func (r *Reader) readFileHeader() error {
 // Damage gives a [*FormatError].
 func (r *Reader) Next(p *Packet) error {
 	for {
-		record, err := r.peekRecord()
-		if err != nil {
-			return err
-		}
-		isPacket := true
-		if r.current.classic {
-			r.current.decodeClassic(record, r.offset, p)
-		} else if isPacket, err = r.current.decodeBlock(record, r.offset, p); err == nil && !isPacket {
-			err = r.readMetadata(record)
-		}
-		if err != nil {
-			return err
-		}
-		r.consume(len(record))
+		size, isPacket, err := r.current.decode(&r.current, r.buffer[r.start:r.end], r.offset, p)
 		if isPacket {
+			r.consume(size)
 			r.number++
 			p.Number = r.number
 			return nil
 		}
+		if err == nil {
+			err = r.advance(size)
+		}
+		if err != nil {
+			return err
+		}
 	}
 }
 
-// peekRecord returns the next record, whole, without consuming it.
-func (r *Reader) peekRecord() ([]byte, error) {
-	if size := r.current.headerSize(); r.end-r.start < size {
-		if err := r.fill(size); err != nil {
-			return nil, err
-		}
+// advance reads more of an incomplete record, or passes one that is no packet.
+func (r *Reader) advance(size int) error {
+	if size > r.end-r.start {
+		return r.fill(size)
 	}
-	size, err := r.current.recordSize(r.buffer[r.start:], r.offset)
-	if err != nil {
-		return nil, err
+	err := r.readMetadata(r.buffer[r.start : r.start+size])
+	if err == nil {
+		r.consume(size)
 	}
-	if r.end-r.start < size {
-		if err := r.fill(size); err != nil {
-			return nil, err
-		}
-	}
-	return r.buffer[r.start : r.start+size], nil
+	return err
 }
 
 func (r *Reader) consume(size int) {

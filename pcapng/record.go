@@ -61,9 +61,9 @@ type link struct {
 // layout is all that is needed to decode the packet records of one section.
 type layout struct {
 	byteOrder
-	// classic marks a pcap file, which has bare records instead of blocks.
-	classic bool
-	offset  int64
+	// decode is decodeBlock, or for the bare records of a pcap file decodeClassic.
+	decode func(l *layout, data []byte, offset int64, p *Packet) (size int, isPacket bool, err error)
+	offset int64
 	// firstInterface is the file-wide index of links[0].
 	firstInterface int
 	links          []link
@@ -78,90 +78,94 @@ const (
 	maxClassicPacket = 1 << 20
 )
 
-// headerSize is how many bytes recordSize needs.
-func (l *layout) headerSize() int {
-	if l.classic {
-		return classicRecordSize
+// The decode methods read the record that starts data, and return its size. A
+// size beyond len(data) asks to be called again with that much.
+
+// decodeClassic fills in p from a pcap record.
+func (l *layout) decodeClassic(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
+	if len(data) < classicRecordSize {
+		return classicRecordSize, false, nil
 	}
-	return blockFrameSize
+	header, order := (*[classicRecordSize]byte)(data), l.byteOrder
+	captured := order.uint32(header[8:])
+	if captured > maxClassicPacket {
+		return 0, false, damaged(offset, "a packet claims %d bytes, and the limit is %d", captured, maxClassicPacket)
+	}
+	if size = classicRecordSize + int(captured); size > len(data) {
+		return size, false, nil
+	}
+	from, packet := &l.links[0], data[classicRecordSize:size:size]
+	nanos := int64(order.uint32(header[:]))*nanosPerSecond + int64(uint64(order.uint32(header[4:]))*from.nanosPerTick)
+	if from.linkType == LinkTypeERF {
+		nanos = erfNanos(packet, nanos)
+	}
+	p.Timestamp, p.Data, p.Length = nanos, packet, int(max(order.uint32(header[12:]), captured))
+	p.Interface, p.Direction, p.Drops, p.Offset = 0, DirectionUnknown, 0, offset
+	p.Comments = p.Comments[:0]
+	return size, true, nil
 }
 
-// recordSize returns the size of the record that starts with header.
-func (l *layout) recordSize(header []byte, offset int64) (int, error) {
-	if l.classic {
-		size := l.uint32(header[8:])
-		if size > maxClassicPacket {
-			return 0, damaged(offset, "a packet claims %d bytes, and the limit is %d", size, maxClassicPacket)
-		}
-		return classicRecordSize + int(size), nil
+// decodeBlock fills in p from a pcapng block, if that is a packet.
+func (l *layout) decodeBlock(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
+	if len(data) < blockFrameSize {
+		return blockFrameSize, false, nil
 	}
 	order := l.byteOrder
-	if order.uint32(header) == blockSection {
-		order.big = binary.BigEndian.Uint32(header[8:]) == byteOrderMagic
-		if order.uint32(header[8:]) != byteOrderMagic {
-			return 0, damaged(offset, "a section header lacks its byte-order mark")
+	if order.uint32(data) == blockSection {
+		order.big = binary.BigEndian.Uint32(data[8:]) == byteOrderMagic
+		if order.uint32(data[8:]) != byteOrderMagic {
+			return 0, false, damaged(offset, "a section header lacks its byte-order mark")
 		}
 	}
-	size := order.uint32(header[4:])
-	if size > maxBlockSize {
-		return 0, damaged(offset, "a block claims %d bytes, and the limit is %d", size, maxBlockSize)
+	claimed := order.uint32(data[4:])
+	switch size = int(claimed); {
+	case claimed > maxBlockSize:
+		return 0, false, damaged(offset, "a block claims %d bytes, and the limit is %d", claimed, maxBlockSize)
+	case size < blockFrameSize || size%4 != 0:
+		return 0, false, damaged(offset, "a block has the impossible length %d", size)
+	case size > len(data):
+		return size, false, nil
+	case order.uint32(data[size-blockTrailerSize:]) != claimed:
+		return 0, false, damaged(offset, "the lengths at the start and end of a block differ")
 	}
-	if size < blockFrameSize || size%4 != 0 {
-		return 0, damaged(offset, "a block has the impossible length %d", size)
+	switch block := data[:size-blockTrailerSize]; order.uint32(data) {
+	case blockPacket, blockObsoletePacket:
+		err = l.decodePacket(block, offset, p)
+	case blockSimplePacket:
+		err = l.decodeSimple(block, offset, p)
+	default:
+		return size, false, nil
 	}
-	return int(size), nil
+	return size, err == nil, err
 }
 
-// decodeClassic fills in p from a whole pcap record.
-func (l *layout) decodeClassic(record []byte, offset int64, p *Packet) {
-	from := &l.links[0]
-	p.Data = record[classicRecordSize:len(record):len(record)]
-	p.Timestamp = int64(l.uint32(record))*nanosPerSecond + int64(uint64(l.uint32(record[4:]))*from.nanosPerTick)
-	if from.linkType == LinkTypeERF {
-		p.Timestamp = erfNanos(p.Data, p.Timestamp)
+// decodePacket decodes an enhanced or obsolete packet block, given without its trailer.
+func (l *layout) decodePacket(block []byte, offset int64, p *Packet) error {
+	if len(block) < packetHeaderSize {
+		return damaged(offset, "a packet block is too short")
 	}
-	p.Length = max(int(l.uint32(record[12:])), len(p.Data))
-	p.Interface, p.Direction, p.Drops, p.Comments, p.Offset = 0, DirectionUnknown, 0, p.Comments[:0], offset
-}
-
-// decodeBlock fills in p from a whole block and reports whether it is a packet.
-func (l *layout) decodeBlock(block []byte, offset int64, p *Packet) (bool, error) {
-	end := len(block) - blockTrailerSize
-	if binary.LittleEndian.Uint32(block[4:]) != binary.LittleEndian.Uint32(block[end:]) {
-		return false, damaged(offset, "the lengths at the start and end of a block differ")
-	}
-	kind := l.uint32(block)
-	if kind != blockPacket && kind != blockObsoletePacket {
-		if kind == blockSimplePacket {
-			return true, l.decodeSimple(block[:end], offset, p)
-		}
-		return false, nil
-	}
-	if end < packetHeaderSize {
-		return false, damaged(offset, "a packet block is too short")
-	}
-	id, captured := l.uint32(block[8:]), l.uint32(block[20:])
+	header, order := (*[packetHeaderSize]byte)(block), l.byteOrder
+	id, captured := order.uint32(header[8:]), order.uint32(header[20:])
 	p.Drops = 0
-	if kind == blockObsoletePacket {
+	if order.uint32(header[:]) == blockObsoletePacket {
 		const unknownDrops = 0xffff
-		id, p.Drops = uint32(l.uint16(block[8:])), uint64(l.uint16(block[10:])%unknownDrops)
+		id, p.Drops = uint32(order.uint16(header[8:])), uint64(order.uint16(header[10:])%unknownDrops)
 	}
 	if uint64(id) >= uint64(len(l.links)) {
-		return false, damaged(offset, "a packet names interface %d, which was not described", id)
+		return damaged(offset, "a packet names interface %d, which was not described", id)
 	}
-	if captured > uint32(end-packetHeaderSize) {
-		return false, damaged(offset, "a packet claims %d bytes in a block of %d", captured, len(block))
+	if captured > uint32(len(block)-packetHeaderSize) {
+		return damaged(offset, "a packet claims %d bytes in a block of %d", captured, len(block)+blockTrailerSize)
 	}
 	dataEnd := packetHeaderSize + int(captured)
-	p.Timestamp = l.links[id].nanos(l.ticks(block[12:]))
-	p.Interface = l.firstInterface + int(id)
-	p.Data = block[packetHeaderSize:dataEnd:dataEnd]
-	p.Length = max(int(l.uint32(block[24:])), int(captured))
-	p.Direction, p.Comments, p.Offset = DirectionUnknown, p.Comments[:0], offset
-	if padded(dataEnd) < end {
-		l.decodePacketOptions(block[padded(dataEnd):end], p)
+	p.Timestamp, p.Interface = l.links[id].nanos(order.ticks(header[12:])), l.firstInterface+int(id)
+	p.Data, p.Length = block[packetHeaderSize:dataEnd:dataEnd], int(max(order.uint32(header[24:]), captured))
+	p.Direction, p.Offset = DirectionUnknown, offset
+	p.Comments = p.Comments[:0]
+	if padded(dataEnd) < len(block) {
+		l.decodePacketOptions(block[padded(dataEnd):], p)
 	}
-	return true, nil
+	return nil
 }
 
 func (l *layout) decodePacketOptions(list []byte, p *Packet) {

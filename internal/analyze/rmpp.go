@@ -27,7 +27,7 @@ const (
 )
 
 func usesRMPP(mad *[dissect.MADSize]byte) bool {
-	return layers.Class(mad[ibwire.ClassAt]).HasRMPP() && mad[ibwire.RMPPFlagsAt]&ibwire.RMPPActive != 0 && mad[ibwire.BaseVersionAt] == 1
+	return mad[ibwire.RMPPFlagsAt]&ibwire.RMPPActive != 0 && layers.Class(mad[ibwire.ClassAt]).HasRMPP() && mad[ibwire.BaseVersionAt] == 1
 }
 
 // segmentDataAt returns where a segment's share of the payload starts.
@@ -94,7 +94,14 @@ type Reassembler struct {
 // Observe sets f.Reassembled if f completes a transfer of several segments.
 // Frames must come in order, but those of other transfers may be left out.
 func (r *Reassembler) Observe(f *dissect.Frame) {
-	if f.Captured < ibwire.RMPPPayloadAt || f.Origin.Events || !usesRMPP((*[dissect.MADSize]byte)(f.MAD)) {
+	// This much is inlined, and turns away nearly every frame.
+	if f.Captured >= ibwire.RMPPPayloadAt && f.MAD[ibwire.RMPPFlagsAt]&ibwire.RMPPActive != 0 {
+		r.observe(f)
+	}
+}
+
+func (r *Reassembler) observe(f *dissect.Frame) {
+	if f.Origin.Events || !usesRMPP((*[dissect.MADSize]byte)(f.MAD)) {
 		return
 	}
 	m := &r.message

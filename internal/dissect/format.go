@@ -134,6 +134,12 @@ func (f *Frame) appendPlain(dst []byte, n notation, v Value, keys Keys) []byte {
 // fit for a terminal. Numbers are decimal or 0x hexadecimal, never names.
 func (fd *Field) AppendValues(dst []byte, f *Frame, keys Keys) []byte {
 	n, first := fd.notation(), true
+	if fd.read != nil && !fd.escaped {
+		if v, ok := fd.read(f); ok {
+			return f.appendPlain(dst, n, v, keys)
+		}
+		return dst
+	}
 	for v := range fd.Values(f) {
 		if !first {
 			dst = append(dst, ',')

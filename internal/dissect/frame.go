@@ -51,7 +51,10 @@ type Frame struct {
 	// completes, without any headers, when that took several segments.
 	Reassembled []byte
 
-	link   pcapng.LinkType
+	link pcapng.LinkType
+	// isUsual says that Offsets and Captured are those of the usual record.
+	isUsual bool
+
 	padded [MADSize]byte
 	// scratch holds the value of a computed field until the next one is read.
 	scratch []byte

@@ -14,13 +14,20 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 func (f *Frame) Locate(link pcapng.LinkType) {
 	f.link, f.Facts, f.Reassembled = link, Facts{}, nil
 	f.hasNotes, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false
-	data := f.Data
-	if link == pcapng.LinkTypeERF && isUsualRecord(data) {
-		f.Offsets, f.MAD, f.Captured = usualOffsets, data[usualMAD:usualMAD+MADSize:usualMAD+MADSize], MADSize
+	if link != pcapng.LinkTypeERF || len(f.Data) < usualMAD+MADSize || !hasUsualHeaders((*[usualMAD]byte)(f.Data)) {
+		f.locateUnusual()
 		return
 	}
-	f.Offsets, f.MAD, f.Captured = noOffsets, nil, 0
-	switch link {
+	if !f.isUsual {
+		f.Offsets, f.Captured, f.isUsual = usualOffsets, MADSize, true
+	}
+	f.MAD = f.Data[usualMAD : usualMAD+MADSize : usualMAD+MADSize]
+}
+
+func (f *Frame) locateUnusual() {
+	f.Offsets, f.MAD, f.Captured, f.isUsual = noOffsets, nil, 0, false
+	data := f.Data
+	switch f.link {
 	case pcapng.LinkTypeERF:
 		f.locateERF(data)
 	case pcapng.LinkTypeInfiniBand:
@@ -48,11 +55,11 @@ const (
 
 var usualOffsets = Offsets{0, Absent, Absent, Absent, Absent, Absent, usualLRH, Absent, usualBTH, usualDETH, usualMAD}
 
-func isUsualRecord(data []byte) bool {
+func hasUsualHeaders(h *[usualMAD]byte) bool {
 	const length = usualMAD + MADSize - usualLRH
-	return len(data) >= usualMAD+MADSize && data[8] == ibwire.ERFTypeInfiniBand && binary.BigEndian.Uint16(data[14:]) >= length &&
-		data[usualLRH+1]&3 == ibwire.NextHeaderBTH && binary.BigEndian.Uint16(data[usualLRH+4:]) == (length+ibwire.ICRCSize)/4 &&
-		data[usualBTH] == ibwire.OpcodeUDSendOnly && queuePair(data[usualBTH+4:]) <= ibwire.LastManagementQP
+	return h[8] == ibwire.ERFTypeInfiniBand && binary.BigEndian.Uint16(h[14:]) >= length &&
+		h[usualLRH+1]&3 == ibwire.NextHeaderBTH && binary.BigEndian.Uint16(h[usualLRH+4:]) == (length+ibwire.ICRCSize)/4 &&
+		h[usualBTH] == ibwire.OpcodeUDSendOnly && binary.BigEndian.Uint32(h[usualBTH+4:])&ibwire.QPMask <= ibwire.LastManagementQP
 }
 
 // locateERF ignores the record length, which some writers get wrong.

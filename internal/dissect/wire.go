@@ -123,11 +123,15 @@ func isPlainNumber(f *field.Field) bool {
 }
 
 // shortcutFor returns nil where the frame must be searched.
-func (s *wireSource) shortcutFor(f *Frame) *shortcut {
-	if f.Captured != MADSize || f.IsOmniPath() || !s.shortcuts[f.Class()].isUsable {
-		return nil
+func (s *wireSource) shortcutFor(f *Frame) (*shortcut, *[MADSize]byte) {
+	if f.Captured != MADSize {
+		return nil, nil
 	}
-	return &s.shortcuts[f.Class()]
+	mad := (*[MADSize]byte)(f.MAD)
+	if c := &s.shortcuts[mad[ibwire.ClassAt]]; c.isUsable && mad[ibwire.BaseVersionAt] != baseVersionOmniPath {
+		return c, mad
+	}
+	return nil, nil
 }
 
 func (c *shortcut) finds(mad *[MADSize]byte) bool {
@@ -135,12 +139,11 @@ func (c *shortcut) finds(mad *[MADSize]byte) bool {
 }
 
 func (c *shortcut) read(mad *[MADSize]byte) uint64 {
-	return binary.BigEndian.Uint64(mad[c.at:]) >> (c.shift & 63) & c.mask
+	return binary.BigEndian.Uint64(mad[min(c.at, MADSize-8):]) >> (c.shift & 63) & c.mask
 }
 
 func (s *wireSource) any(f *Frame, test func(Value) bool) bool {
-	if c := s.shortcutFor(f); c != nil {
-		mad := (*[MADSize]byte)(f.MAD)
+	if c, mad := s.shortcutFor(f); c != nil {
 		return c.finds(mad) && test(Value{Uint: c.read(mad)})
 	}
 	return s.search(f, test)

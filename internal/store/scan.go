@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
-	"github.com/madcap-ib/madcap/pcapng"
 )
 
 // Visitor receives each frame of a scan, MAD or not. The frame is reused, and
@@ -69,11 +68,19 @@ func (s *Store) startStreams() {
 }
 
 func (s *Store) readToEnd(visit Visitor) error {
-	next := s.packetSource()
-	frame := new(dissect.Frame)
+	// A lone input needs no merge, and keeps its own frame numbers.
+	var merged *merge
+	in, frame := s.inputs[0], new(dissect.Frame)
+	if len(s.inputs) > 1 || in.packets == nil {
+		merged = newMerge(s.inputs)
+	}
 	for s.index.err == nil {
-		in := next(&frame.Packet)
-		if in == nil {
+		if merged != nil {
+			if in = merged.next(&frame.Packet); in == nil {
+				break
+			}
+		} else if err := in.packets.Next(&frame.Packet); err != nil {
+			in.stop(err)
 			break
 		}
 		if frame.Packet.Number > math.MaxUint32 {
@@ -90,21 +97,6 @@ func (s *Store) readToEnd(visit Visitor) error {
 		}
 	}
 	return nil
-}
-
-// packetSource returns a function that reads the next packet and returns its
-// input, or nil at the end. A lone input keeps its own frame numbers.
-func (s *Store) packetSource() func(*pcapng.Packet) *input {
-	if len(s.inputs) != 1 {
-		return newMerge(s.inputs).next
-	}
-	only := s.inputs[0]
-	return func(p *pcapng.Packet) *input {
-		if only.packets == nil || !only.read(p) {
-			return nil
-		}
-		return only
-	}
 }
 
 // place turns the packet just read into the store's frame of that number.

@@ -72,6 +72,9 @@ type Store struct {
 
 // Open checks the inputs and reads the headers of those that are files.
 func Open(options Options) (*Store, error) {
+	if len(options.Inputs) == 0 {
+		return nil, errors.New("there is no capture to read")
+	}
 	options.SpoolLimit = cmp.Or(options.SpoolLimit, DefaultSpoolLimit)
 	s := &Store{options: options, passes: 1, closing: make(chan struct{})}
 	if err := s.open(); err != nil {
