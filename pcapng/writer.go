@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// MaxCommentLength is the most bytes that a comment or any other text can have.
-const MaxCommentLength = math.MaxUint16
+// MaxTextLength is the most bytes that a comment or any other text can have.
+const MaxTextLength = math.MaxUint16
 
 var little = binary.LittleEndian
 
@@ -166,13 +166,13 @@ func (w *Writer) refuse(start, size int) error {
 	oversize := w.oversize
 	w.buffer, w.oversize = w.buffer[:start], 0
 	if oversize != 0 {
-		return fmt.Errorf("pcapng: a text of %d bytes exceeds the limit of %d", oversize, MaxCommentLength)
+		return fmt.Errorf("pcapng: a text of %d bytes exceeds the limit of %d", oversize, MaxTextLength)
 	}
 	return fmt.Errorf("pcapng: a block of %d bytes exceeds the limit of %d", size, maxBlockSize)
 }
 
 func option[T string | []byte](w *Writer, code uint16, value T) {
-	if len(value) > MaxCommentLength {
+	if len(value) > MaxTextLength {
 		w.oversize = len(value)
 		return
 	}

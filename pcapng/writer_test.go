@@ -112,7 +112,7 @@ func TestWiresharkReadsWhatIsWritten(t *testing.T) {
 func TestInvalidBlocksAreLeftOut(t *testing.T) {
 	var file bytes.Buffer
 	writer := newWriter(t, &file, pcapng.Section{}, pcapng.Interface{})
-	tooLong := make([]byte, pcapng.MaxCommentLength+1)
+	tooLong := make([]byte, pcapng.MaxTextLength+1)
 	_, interfaceErr := writer.AddInterface(pcapng.Interface{Name: string(tooLong)})
 	for name, err := range map[string]error{
 		"long name":         interfaceErr,

@@ -19,9 +19,6 @@ const (
 // IsUnicast reports whether the LID can be assigned to a port.
 func (l LID) IsUnicast() bool { return l != 0 && l < FirstMulticastLID }
 
-// IsMulticast reports whether the LID can be assigned to a multicast group.
-func (l LID) IsMulticast() bool { return l >= FirstMulticastLID && l != PermissiveLID }
-
 // String returns the LID in decimal.
 func (l LID) String() string { return strconv.Itoa(int(l)) }
 
@@ -39,9 +36,6 @@ func (g GUID) String() string { return string(g.AppendTo(nil)) }
 // GID is a global identifier: a subnet prefix and a port GUID, a multicast
 // group, or on RoCE an IP address.
 type GID [16]byte
-
-// Prefix returns the subnet prefix.
-func (g GID) Prefix() uint64 { return binary.BigEndian.Uint64(g[:8]) }
 
 // GUID returns the lower half, which in a port's GID is one of its GUIDs.
 func (g GID) GUID() GUID { return GUID(binary.BigEndian.Uint64(g[8:])) }

@@ -115,18 +115,18 @@ type AlternatePathStatus uint8
 
 // The outcomes of proposing an alternate path.
 const (
-	PathLoaded              AlternatePathStatus = 0  // path loaded
-	PathInvalidCommID       AlternatePathStatus = 1  // invalid communication ID
-	PathUnsupported         AlternatePathStatus = 2  // alternate paths not supported
-	PathRejected            AlternatePathStatus = 3  // failover port rejected
-	PathRedirect            AlternatePathStatus = 4  // redirect
-	PathIsCurrent           AlternatePathStatus = 5  // same as the current path
-	PathInvalidQPN          AlternatePathStatus = 6  // QPN or EECN does not match
-	PathInvalidLID          AlternatePathStatus = 7  // remote LID rejected
-	PathInvalidGID          AlternatePathStatus = 8  // remote GID rejected
-	PathInvalidFlowLabel    AlternatePathStatus = 9  // flow label rejected
-	PathInvalidTrafficClass AlternatePathStatus = 10 // traffic class rejected
-	PathInvalidHopLimit     AlternatePathStatus = 11 // hop limit rejected
-	PathInvalidPacketRate   AlternatePathStatus = 12 // packet rate rejected
-	PathInvalidSL           AlternatePathStatus = 13 // SL rejected
+	APRPathLoaded          AlternatePathStatus = 0  // path loaded
+	APRInvalidCommID       AlternatePathStatus = 1  // invalid communication ID
+	APRUnsupported         AlternatePathStatus = 2  // alternate paths not supported
+	APRRejected            AlternatePathStatus = 3  // failover port rejected
+	APRRedirect            AlternatePathStatus = 4  // redirect
+	APRIsCurrent           AlternatePathStatus = 5  // same as the current path
+	APRInvalidQPN          AlternatePathStatus = 6  // QPN or EECN does not match
+	APRInvalidLID          AlternatePathStatus = 7  // remote LID rejected
+	APRInvalidGID          AlternatePathStatus = 8  // remote GID rejected
+	APRInvalidFlowLabel    AlternatePathStatus = 9  // flow label rejected
+	APRInvalidTrafficClass AlternatePathStatus = 10 // traffic class rejected
+	APRInvalidHopLimit     AlternatePathStatus = 11 // hop limit rejected
+	APRInvalidPacketRate   AlternatePathStatus = 12 // packet rate rejected
+	APRInvalidSL           AlternatePathStatus = 13 // SL rejected
 )

@@ -2813,7 +2813,7 @@ func (x *RTRSResponse) decode(b []byte) {
 	b = b[:56]
 	x.Magic = uint16(littleEndian.Uint16(b[0:]))
 	x.Version = uint16(littleEndian.Uint16(b[2:]))
-	x.Errno = Errno(littleEndian.Uint16(b[4:]))
+	x.Errno = RTRSErrno(littleEndian.Uint16(b[4:]))
 	x.QueueDepth = uint16(littleEndian.Uint16(b[6:]))
 	x.MaxIOSize = uint32(littleEndian.Uint32(b[8:]))
 	x.MaxHeaderSize = uint32(littleEndian.Uint32(b[12:]))

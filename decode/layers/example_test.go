@@ -46,7 +46,7 @@ func Example_craftAndParse() {
 	buffer := gopacket.NewSerializeBuffer()
 	err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true},
 		&layers.LRH{VL: 15, LNH: layers.NextHeaderBTH, SLID: layers.PermissiveLID, DLID: layers.PermissiveLID},
-		&layers.BTH{Opcode: layers.OpcodeUDSend, PKey: 0xffff},
+		&layers.BTH{Opcode: layers.OpcodeUDSendOnly, PKey: 0xffff},
 		&layers.DETH{},
 		&layers.MAD{
 			BaseVersion: 1, Class: layers.ClassDirectedSMP, ClassVersion: 1, Method: layers.MethodGetResp,

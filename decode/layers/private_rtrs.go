@@ -26,20 +26,20 @@ type RTRSRequest struct {
 //mad:layout rtrs 56
 type RTRSResponse struct {
 	BaseLayer
-	Magic         uint16 `bits:"0+16" is:"le,hex"`
-	Version       uint16 `bits:"16+16" is:"le,hex"` // The major version is the high byte.
-	Errno         Errno  `bits:"32+16" is:"le"`     // Zero, or why the server rejects.
-	QueueDepth    uint16 `bits:"48+16" is:"le"`
-	MaxIOSize     uint32 `bits:"64+32" is:"le"`
-	MaxHeaderSize uint32 `bits:"96+32" is:"le"`
-	Flags         uint32 `bits:"128+32" is:"le,hex"`
+	Magic         uint16    `bits:"0+16" is:"le,hex"`
+	Version       uint16    `bits:"16+16" is:"le,hex"` // The major version is the high byte.
+	Errno         RTRSErrno `bits:"32+16" is:"le"`     // Zero, or why the server rejects.
+	QueueDepth    uint16    `bits:"48+16" is:"le"`
+	MaxIOSize     uint32    `bits:"64+32" is:"le"`
+	MaxHeaderSize uint32    `bits:"96+32" is:"le"`
+	Flags         uint32    `bits:"128+32" is:"le,hex"`
 }
 
-// Errno is a Linux error number, negated as the kernel returns it.
-type Errno int16
+// RTRSErrno is a Linux error number, negated as the kernel returns it.
+type RTRSErrno int16
 
 // errnoNames does not use package syscall, whose numbers are the reader's own system's.
-var errnoNames = map[Errno]string{
+var errnoNames = map[RTRSErrno]string{
 	0: "success", -1: "EPERM", -2: "ENOENT", -5: "EIO", -6: "ENXIO", -11: "EAGAIN",
 	-12: "ENOMEM", -13: "EACCES", -16: "EBUSY", -17: "EEXIST", -19: "ENODEV", -22: "EINVAL",
 	-28: "ENOSPC", -71: "EPROTO", -93: "EPROTONOSUPPORT", -95: "EOPNOTSUPP",
@@ -47,7 +47,7 @@ var errnoNames = map[Errno]string{
 }
 
 // AppendTo appends the error's name, or its number if that is unknown.
-func (e Errno) AppendTo(dst []byte) []byte {
+func (e RTRSErrno) AppendTo(dst []byte) []byte {
 	if name, ok := errnoNames[e]; ok {
 		return append(dst, name...)
 	}
@@ -55,4 +55,4 @@ func (e Errno) AppendTo(dst []byte) []byte {
 }
 
 // String returns the text of AppendTo.
-func (e Errno) String() string { return string(e.AppendTo(nil)) }
+func (e RTRSErrno) String() string { return string(e.AppendTo(nil)) }

@@ -68,9 +68,6 @@ type RMPP struct {
 	PayloadLength uint32     `bits:"64+32" ws:"payloadlength,newwindowlast,data2"` // Of the whole transfer in the first segment, and of the last in the last. In an ACK it is NewWindowLast.
 }
 
-// NewWindowLast returns the last segment that an ACK allows its peer to send.
-func (r *RMPP) NewWindowLast() uint32 { return r.PayloadLength }
-
 func (r *RMPP) follow(mad *MAD, _ *RMPP) { r.MAD = mad }
 
 // startsData reports whether the class's data starts with an attribute.

@@ -18,7 +18,7 @@ const (
 	StatusInvalidValue         Status = 7 << 2
 )
 
-// The SA's codes. Compare them with ClassSpecific.
+// The SA's codes. Compare them with ClassCode.
 const (
 	StatusSANoResources            Status = 0x0100
 	StatusSAInvalidRequest         Status = 0x0200
@@ -33,8 +33,8 @@ const (
 // InvalidField returns s with only the invalid-field code left.
 func (s Status) InvalidField() Status { return s & 0x001c }
 
-// ClassSpecific returns s with only the high byte left.
-func (s Status) ClassSpecific() Status { return s & 0xff00 }
+// ClassCode returns s with only the high byte left.
+func (s Status) ClassCode() Status { return s & 0xff00 }
 
 // Describe returns the status in words, as the class defines it.
 func (s Status) Describe(class Class) string { return string(s.AppendDescription(nil, class)) }
@@ -58,7 +58,7 @@ func (s Status) AppendDescription(dst []byte, class Class) []byte {
 	add(s&StatusBusy, "busy")
 	add(s&StatusRedirect, "redirect")
 	add(s.InvalidField(), invalidFieldWords[s.InvalidField()>>2])
-	add(s.ClassSpecific(), classStatusWords(class, s.ClassSpecific()))
+	add(s.ClassCode(), classStatusWords(class, s.ClassCode()))
 	if unknown := rest; unknown != 0 {
 		add(unknown, "unknown status ")
 		dst = appendHex(dst, uint64(unknown), 4)

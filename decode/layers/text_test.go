@@ -37,7 +37,7 @@ func TestText(t *testing.T) {
 		{layers.ServiceID(0x1111c06), "UDP port 7174"},
 		{layers.ServiceID(0x1000000000000048), "IPoIB-CM QP 0x000048"},
 		{layers.ServiceID(0), "0x0000000000000000"},
-		{layers.Errno(-999), "-999"},
+		{layers.RTRSErrno(-999), "-999"},
 		{layers.Status(0).Describe(layers.ClassSA), "success"},
 		{layers.Status(0x0003).Describe(layers.ClassPM), "busy, redirect"},
 		{layers.Status(0x0004).Describe(layers.ClassPM), "bad version or unsupported class"},

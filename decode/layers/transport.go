@@ -195,9 +195,9 @@ func (g *GRH) SerializeTo(b gopacket.SerializeBuffer, opts gopacket.SerializeOpt
 //mad:enum hex
 type Opcode uint8
 
-// OpcodeUDSend is the opcode of every MAD.
+// OpcodeUDSendOnly is the opcode of every MAD.
 const (
-	OpcodeUDSend Opcode = 0x64 // UD Send Only
+	OpcodeUDSendOnly Opcode = 0x64 // UD Send Only
 
 	_ Opcode = 0x00 // RC Send First
 	_ Opcode = 0x01 // RC Send Middle
@@ -247,7 +247,7 @@ type BTH struct {
 
 // NextLayerType implements gopacket.DecodingLayer.
 func (h *BTH) NextLayerType() gopacket.LayerType {
-	if h.Opcode == OpcodeUDSend {
+	if h.Opcode == OpcodeUDSendOnly {
 		return LayerTypeDETH
 	}
 	return gopacket.LayerTypePayload

@@ -1356,7 +1356,7 @@ var RTRSResponse = &Layout{Name: "RTRSResponse", Prefix: "rtrs", Size: 56, Doc: 
 	Fields: []*Field{
 		{Name: "rtrs.magic", Label: "Magic", Offset: 0, Width: 16, Count: 1, Kind: Uint, Hex: true, LittleEndian: true},
 		{Name: "rtrs.version", Label: "Version", Offset: 16, Width: 16, Count: 1, Kind: Uint, Hex: true, LittleEndian: true, Doc: "The major version is the high byte."},
-		{Name: "rtrs.errno", Label: "Errno", Offset: 32, Width: 16, Count: 1, Kind: Int, LittleEndian: true, Format: formatErrno, Doc: "Zero, or why the server rejects."},
+		{Name: "rtrs.errno", Label: "Errno", Offset: 32, Width: 16, Count: 1, Kind: Int, LittleEndian: true, Format: formatRTRSErrno, Doc: "Zero, or why the server rejects."},
 		{Name: "rtrs.queue_depth", Label: "QueueDepth", Offset: 48, Width: 16, Count: 1, Kind: Uint, LittleEndian: true},
 		{Name: "rtrs.max_io_size", Label: "MaxIOSize", Offset: 64, Width: 32, Count: 1, Kind: Uint, LittleEndian: true},
 		{Name: "rtrs.max_header_size", Label: "MaxHeaderSize", Offset: 96, Width: 32, Count: 1, Kind: Uint, LittleEndian: true},
@@ -2567,7 +2567,7 @@ var namesOfNVMeStatus = []Name{
 	{0x9, "invalid controller ID"},
 }
 
-func formatErrno(dst []byte, v uint64) []byte { return layers.Errno(v).AppendTo(dst) }
+func formatRTRSErrno(dst []byte, v uint64) []byte { return layers.RTRSErrno(v).AppendTo(dst) }
 
 func formatSRPOpcode(dst []byte, v uint64) []byte { return layers.SRPOpcode(v).AppendTo(dst) }
 

@@ -90,7 +90,7 @@ func wrap(t *testing.T, random *rand.ChaCha8, mad []byte) packet {
 			t.Fatal(err)
 		}
 	}
-	lrh.LNH, grh.NxtHdr, bth.Opcode, deth.SrcQP = layers.NextHeaderGRH, layers.GRHNextHeaderBTH, layers.OpcodeUDSend, 1
+	lrh.LNH, grh.NxtHdr, bth.Opcode, deth.SrcQP = layers.NextHeaderGRH, layers.GRHNextHeaderBTH, layers.OpcodeUDSendOnly, 1
 	b := gopacket.NewSerializeBuffer()
 	err := gopacket.SerializeLayers(b, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true},
 		&layers.ERF{Type: layers.ERFTypeInfiniBand, Flags: 4}, &lrh, &grh, &bth, &deth, gopacket.Payload(mad))

@@ -67,7 +67,7 @@ func (a *annotator) annotateSection(section *pcapng.Section) {
 // diagnosis names no frame numbers, which a filter or a merge would change.
 func (a *annotator) diagnosis() string {
 	// mergecap needs room to join the comments of several files.
-	const limit = pcapng.MaxCommentLength / 8
+	const limit = pcapng.MaxTextLength / 8
 	if len(a.findings) == 0 {
 		return commentLine("no findings")
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 // These scenarios check that the guests are what the others take them to be.

@@ -5,7 +5,7 @@ package guest_test
 import (
 	"testing"
 
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func TestMain(m *testing.M) { vm.Main(m) }

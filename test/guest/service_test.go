@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/madcap-ib/madcap/internal/testenv"
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func init() {

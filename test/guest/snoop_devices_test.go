@@ -13,7 +13,7 @@ import (
 
 	"github.com/madcap-ib/madcap/capture/snoop"
 	"github.com/madcap-ib/madcap/internal/testenv"
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func init() {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/testenv"
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func init() { vm.Register(vm.Scenario{Name: "SnoopFabric", Run: testSnoopFabric}) }

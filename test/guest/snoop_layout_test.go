@@ -12,7 +12,7 @@ import (
 	"github.com/cilium/ebpf/btf"
 
 	"github.com/madcap-ib/madcap/capture/snoop"
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func init() {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/testenv"
-	"github.com/madcap-ib/madcap/test/guest/vm"
+	"github.com/madcap-ib/madcap/test/guest/internal/vm"
 )
 
 func init() { vm.Register(vm.Scenario{Name: "SnoopRxe", Run: testSnoopRxe}) }

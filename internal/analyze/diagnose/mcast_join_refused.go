@@ -128,7 +128,7 @@ func (r *mcastJoinRefused) answered(t *analyze.Transaction, response *dissect.Fr
 
 func (r *mcastJoinRefused) reasonFor(t *analyze.Transaction, join *layers.MCMemberRecord) (reason joinReason, example string) {
 	const sendOnly = layers.JoinSendOnlyNonMember | layers.JoinSendOnlyFullMember
-	code, group := t.Status.ClassSpecific(), r.groups.find(join.MGID)
+	code, group := t.Status.ClassCode(), r.groups.find(join.MGID)
 	partition, isIPoIB := ipoibPartition(join.MGID)
 	absent := code == layers.StatusSAInsufficientComponents
 	switch {

@@ -180,7 +180,7 @@ func (q *inquiry) pathName(path pathQuery) string {
 
 func saErrorWords(key lookupKey) (cause, advice string) {
 	const readLog = "The SM's log gives the reason, if its log level is raised."
-	switch code := key.status.ClassSpecific(); {
+	switch code := key.status.ClassCode(); {
 	case key.status&layers.StatusBusy != 0, code == layers.StatusSANoResources:
 		return "The SA is overloaded or has run out of something.", "Look at the load with \"madview stats\", and read the SM's log."
 	case key.attribute == layers.AttrPathRecord && (code == layers.StatusSANoRecords || code == 0 || code == layers.StatusSAInvalidGID):
