@@ -1,0 +1,27 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+)
+
+// integer is any type that things are counted in.
+type integer interface {
+	~int | ~int64 | ~uint8 | ~uint32 | ~uint64
+}
+
+// Noun returns noun in the form that goes with n: port, ports, retries, switches.
+func Noun[N integer](n N, noun string) string {
+	switch {
+	case n == 1:
+		return noun
+	case strings.HasSuffix(noun, "ry"):
+		return noun[:len(noun)-1] + "ies"
+	case strings.HasSuffix(noun, "ch"), strings.HasSuffix(noun, "ss"):
+		return noun + "es"
+	}
+	return noun + "s"
+}
+
+// Count returns "1 port" or "3 ports".
+func Count[N integer](n N, noun string) string { return fmt.Sprint(n, " ", Noun(n, noun)) }
