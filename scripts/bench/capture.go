@@ -7,10 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"syscall"
 	"time"
 
@@ -93,32 +90,5 @@ func (b *bench) measureTap() error {
 	slower := ratio(tapped, direct)
 	printHeader("A heavy sweep of 1,932 simulated nodes.", "Direct", "Through the tap", "Ratio", "Target")
 	printRow(brief(direct), brief(tapped), fmt.Sprintf("%.2f×", slower), against(fmt.Sprint(tapTarget, "×"), slower <= tapTarget))
-	return nil
-}
-
-func (b *bench) measureWriting() error {
-	fmt.Print("From a live source to a rotating file. The target is a million MADs a second, with no drop and no allocation.\n\n")
-	return b.printFromTest(regexp.MustCompile(`(?m)^BenchmarkSourceToFile/(\S+?)(?:-\d+)?\s+\d+(\s.*)`),
-		"./internal/recorder", "-run=^$", "-bench=SourceToFile", "-benchtime=3000000x")
-}
-
-func (b *bench) measureSnoop() error {
-	fmt.Print("The snoop agent in emulated guests. The targets are no loss in the burst, and a cost under 10%.\n\n")
-	return b.printFromTest(regexp.MustCompile(`(?m)(?:figure: |--- (SKIP))(.*)`),
-		"./test/guest", "-run=TestGuest/./Burst", "-v", "-parallel=1", "-timeout=30m")
-}
-
-// printFromTest runs "go test" and lists what a pattern finds in its output.
-func (b *bench) printFromTest(figure *regexp.Regexp, args ...string) error {
-	cmd := exec.CommandContext(b.ctx, "go", append([]string{"test", "-count=1"}, args...)...)
-	cmd.Env = append(os.Environ(), "MADCAP_BENCH=1")
-	out, err := cmd.CombinedOutput()
-	matches := figure.FindAllStringSubmatch(string(out), -1)
-	if err != nil || matches == nil {
-		return fmt.Errorf("no figures from %s: %w\n%s", cmd, err, out)
-	}
-	for _, match := range matches {
-		fmt.Println("-", strings.Join(strings.Fields(strings.Join(match[1:], " ")), " "))
-	}
 	return nil
 }

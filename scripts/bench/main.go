@@ -41,13 +41,14 @@ var parts = []part{
 	{"write", (*bench).measureWriting},
 	{"tap", (*bench).measureTap},
 	{"snoop", (*bench).measureSnoop},
+	{"tui", (*bench).measureTUI},
 }
 
 func main() {
 	var b bench
 	flag.IntVar(&b.runs, "runs", 3, "time each command this often")
 	flag.StringVar(&b.capture, "capture", "", "use this `FILE` rather than the corpus's large capture or a new recording")
-	only := flag.String("only", "read,scale,write,tap,snoop", "run these `PARTS`")
+	only := flag.String("only", "read,scale,write,tap,snoop", "run these `PARTS`; there is also tui")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -59,6 +60,10 @@ func (b *bench) run(names []string) (err error) {
 	if b.runs < 1 {
 		return fmt.Errorf("-runs %d measures nothing", b.runs)
 	}
+	chosen, err := partsNamed(names)
+	if err != nil {
+		return err
+	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -68,17 +73,24 @@ func (b *bench) run(names []string) (err error) {
 	defer os.RemoveAll(b.dir)
 
 	fmt.Printf("%s/%s, %d CPUs, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
-	for _, name := range names {
-		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
-		if i < 0 {
-			return fmt.Errorf("there is no part %q; -h lists them", name)
-		}
+	for _, p := range chosen {
 		fmt.Println()
-		if err := parts[i].run(b); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := p.run(b); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
 	return nil
+}
+
+func partsNamed(names []string) (chosen []part, err error) {
+	for _, name := range names {
+		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no part %q; -h lists them", name)
+		}
+		chosen = append(chosen, parts[i])
+	}
+	return chosen, nil
 }
 
 func printHeader(title string, columns ...string) {

@@ -70,9 +70,9 @@ func (b *bench) compare(commands ...[]string) ([]cost, error) {
 	return costs, nil
 }
 
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+func median[T time.Duration | float64](values []T) T {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 func brief(d time.Duration) string {

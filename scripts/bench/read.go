@@ -48,7 +48,8 @@ var (
 	}
 )
 
-func (b *bench) on(capture string, args []string) []string {
+// on returns a command line with the capture in place of IN.
+func on(capture string, args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		if arg == "IN" {
@@ -78,20 +79,48 @@ func (b *bench) compareReading() error {
 	peer, _, _ := strings.Cut(version.String(), " (Git")
 	printHeader(fmt.Sprintf("Against %.40s. Both select the same %d frames with `%s`.", peer, selected, activePorts),
 		"Work", "Peer", "Ours", "Our CPU", "Faster", "Target", "Peer's memory", "Our memory", "Target")
+	measured := map[string]duel{}
 	for _, w := range works {
 		capture := large
 		if w.onStart {
 			capture = start
 		}
-		costs, err := b.compare(b.on(capture, w.peer), b.on(capture, w.ours))
-		if err != nil {
-			return err
+		if _, done := measured[w.name]; !done {
+			if err := b.compareWithPeer(capture, sharingPeer(w), measured); err != nil {
+				return err
+			}
 		}
-		peer, ours := costs[0], costs[1]
+		peer, ours := measured[w.name].peer, measured[w.name].ours
 		faster := ratio(peer.wall, ours.wall)
 		printRow(w.name, brief(peer.wall), brief(ours.wall), brief(ours.cpu),
 			fmt.Sprintf("%.1f×", faster), against(fmt.Sprint(w.target, "×"), faster >= w.target),
 			mib(peer.peakMiB), mib(ours.peakMiB), against(mib(memoryTarget), ours.peakMiB <= memoryTarget))
+	}
+	return nil
+}
+
+// duel is what one work cost each side.
+type duel struct{ peer, ours cost }
+
+// sharingPeer returns the works that are held against the same command as w, with w among them.
+func sharingPeer(w work) []work {
+	return slices.DeleteFunc(slices.Clone(works), func(other work) bool {
+		return other.onStart != w.onStart || !slices.Equal(other.peer, w.peer)
+	})
+}
+
+// compareWithPeer times some works in turns with their common peer, and adds each to measured.
+func (b *bench) compareWithPeer(capture string, group []work, measured map[string]duel) error {
+	commands := [][]string{on(capture, group[0].peer)}
+	for _, w := range group {
+		commands = append(commands, on(capture, w.ours))
+	}
+	costs, err := b.compare(commands...)
+	if err != nil {
+		return err
+	}
+	for i, w := range group {
+		measured[w.name] = duel{peer: costs[0], ours: costs[1+i]}
 	}
 	return nil
 }
@@ -101,10 +130,10 @@ func mib(n int64) string { return fmt.Sprint(n, " MiB") }
 // checkSameFrames returns how many frames the filter selects, if both programs agree on which.
 func (b *bench) checkSameFrames(capture string) (int, error) {
 	var ours, peers bytes.Buffer
-	if _, err := b.execute(&ours, b.on(capture, filtering.ours)...); err != nil {
+	if _, err := b.execute(&ours, on(capture, filtering.ours)...); err != nil {
 		return 0, err
 	}
-	if _, err := b.execute(&peers, b.on(capture, filtering.peer)...); err != nil {
+	if _, err := b.execute(&peers, on(capture, filtering.peer)...); err != nil {
 		return 0, err
 	}
 	count := func(lines *bytes.Buffer) int { return bytes.Count(lines.Bytes(), []byte("\n")) }
@@ -129,7 +158,7 @@ func (b *bench) checkScaling() error {
 	printHeader(fmt.Sprintf("The whole capture, and %d copies of it one after the other.", scale),
 		"Work", "Once", "Scaled", "Growth", "Target", "Memory", "Target")
 	for _, w := range works {
-		costs, err := b.compare(b.on(once, w.ours), b.on(scaled, w.ours))
+		costs, err := b.compare(on(once, w.ours), on(scaled, w.ours))
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,9 @@ import (
 )
 
 func init() {
-	vm.Register(vm.Scenario{Name: "BurstWithoutLoss", Run: testBurstWithoutLoss, On: func(m vm.Machine) bool { return m.Newest && m.BTF }})
+	vm.Register(vm.Scenario{Name: "BurstWithoutLoss", Run: testBurstWithoutLoss, On: func(m vm.Machine) bool {
+		return m.Newest && m.BTF && os.Getenv("MADCAP_BENCH") != "" // the reader must keep up, which depends on speed
+	}})
 	vm.Register(vm.Scenario{Name: "BurstIntoTinyRing", Run: testBurstIntoTinyRing, On: onEachKernelOnce})
 	vm.Register(vm.Scenario{Name: "BurstRate", Run: measureRequestRate, On: func(m vm.Machine) bool {
 		return m.Newest && os.Getenv("MADCAP_BENCH") != ""
