@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -60,9 +61,13 @@ type Frame struct {
 	scratch []byte
 	spans   []Span
 	hidden  [InReassembled + 1]hiddenCache
+	recent  *recentMembers
 	// notes are parsed on first use.
 	notes    capmeta.Notes
 	hasNotes bool
+	// described is the MAD's attribute, which is looked up on first use.
+	described   *field.Attribute
+	isDescribed bool
 }
 
 // IsMAD reports whether the frame holds a management datagram.

@@ -10,11 +10,6 @@ import (
 
 // The methods in this file read the MAD's headers, and need f.IsMAD().
 
-const (
-	baseVersionInfiniBand = 0x01
-	baseVersionOmniPath   = 0x80
-)
-
 // Class returns the management class.
 func (f *Frame) Class() layers.Class { return layers.Class(f.MAD[ibwire.ClassAt]) }
 
@@ -43,7 +38,7 @@ func (f *Frame) Modifier() uint32 { return binary.BigEndian.Uint32(f.MAD[ibwire.
 
 // IsOmniPath reports whether the MAD is Omni-Path's, whose attributes share
 // their IDs with InfiniBand's but not their layouts.
-func (f *Frame) IsOmniPath() bool { return f.MAD[ibwire.BaseVersionAt] == baseVersionOmniPath }
+func (f *Frame) IsOmniPath() bool { return f.MAD[ibwire.BaseVersionAt] == layers.BaseVersionOmniPath }
 
 // hasHeader reports whether the frame holds a MAD's whole common header.
 func (f *Frame) hasHeader() bool { return f.Captured >= ibwire.CommonHeaderSize }
@@ -55,10 +50,17 @@ func (f *Frame) oui() layers.OUI {
 
 // attribute returns nil for an unknown attribute.
 func (f *Frame) attribute() *field.Attribute {
-	if f.IsOmniPath() || !f.hasHeader() {
-		return nil
+	if !f.isDescribed {
+		f.describe()
 	}
-	return field.AttributeOf(f.Class(), f.oui(), f.AttributeID())
+	return f.described
+}
+
+func (f *Frame) describe() {
+	f.described, f.isDescribed = nil, true
+	if f.hasHeader() && !f.IsOmniPath() {
+		f.described = field.AttributeOf(f.Class(), f.oui(), f.AttributeID())
+	}
 }
 
 func (f *Frame) isDirected() bool {
@@ -73,8 +75,8 @@ func (f *Frame) hops() (pointer, count int) {
 	return int(f.MAD[ibwire.HopPointerAt]), int(f.MAD[ibwire.HopCountAt])
 }
 
-// route returns the ports of a directed route, after the unused first byte. It
-// is nil if the capture lacks them.
+// route returns the ports of a directed route, starting with the unused first
+// byte. It is nil if the capture lacks them.
 func (f *Frame) route() []byte {
 	_, count := f.hops()
 	end := ibwire.InitialPathAt + 1 + min(count, ibwire.MaxHops)

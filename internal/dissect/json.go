@@ -125,13 +125,15 @@ func (w *jsonWriter) writeObject(r region, selected selection) {
 }
 
 func (w *jsonWriter) writeFields(r *region, selected selection) {
-	plan := planOf(r.layout)
-	if !selected.partial && len(r.data) >= r.layout.Size {
+	switch plan := planOf(r.layout); {
+	case selected.partial || len(r.data) < r.layout.Size:
+		for i := range plan.fields {
+			w.writeField(r, &plan.fields[i], selected)
+		}
+	case plan.onlyNumbers && r.layout != field.MAD && r.layout != field.DirectedMAD: // whose TIDs differ
+		w.writeRecent(r, plan)
+	default:
 		w.writePrepared(r, plan)
-		return
-	}
-	for i := range plan.fields {
-		w.writeField(r, &plan.fields[i], selected)
 	}
 }
 

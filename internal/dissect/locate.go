@@ -13,7 +13,7 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
 	f.link, f.Facts, f.Reassembled = link, Facts{}, nil
-	f.hasNotes, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false
+	f.hasNotes, f.isDescribed, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false, false
 	if link != pcapng.LinkTypeERF || len(f.Data) < usualMAD+MADSize || !hasUsualHeaders((*[usualMAD]byte)(f.Data)) {
 		f.locateUnusual()
 		return

@@ -82,6 +82,9 @@ func TestKeysAreMaskedEverywhere(t *testing.T) {
 			if showsKey(info(f)) {
 				t.Errorf("%s: the line shows the key", name)
 			}
+			if showsKey(string(f.AppendJSON(nil, dissect.MaskKeys))) {
+				t.Errorf("%s: JSON remembers the key from when it was shown", name)
+			}
 		}, mad)
 		start := bytes.Index(mad.Bytes[:], key)
 		for _, captured := range []int{0, start + 1, start + 7, start + 8, 255} {

@@ -33,6 +33,8 @@ func appendUint(dst []byte, v uint64) []byte {
 	switch {
 	case v < 10:
 		return append(dst, '0'+byte(v))
+	case v < 100:
+		return append(dst, '0'+byte(v)/10, '0'+byte(v)%10)
 	case v >= 1e8:
 		return strconv.AppendUint(dst, v, 10)
 	}

@@ -26,6 +26,7 @@ type plan struct {
 	// hasComponents says that an SA component mask applies to the layout.
 	hasComponents bool
 	holdsKeys     bool
+	onlyNumbers   bool
 	fields        []fieldPlan
 	// reserved has a one for each bit that no field covers, or is nil.
 	reserved []byte
@@ -87,9 +88,9 @@ var plans = sync.OnceValue(func() []plan {
 
 func (p *plan) init(layout *field.Layout) {
 	p.zone, p.fields, p.reserved = zoneContents, make([]fieldPlan, len(layout.Fields)), reservedBits(layout)
-	p.holdsKeys = holdsKeys(layout)
+	p.holdsKeys, p.onlyNumbers = holdsKeys(layout), true
 	for i, f := range layout.Fields {
-		p.hasComponents = p.hasComponents || f.Mask != 0
+		p.hasComponents, p.onlyNumbers = p.hasComponents || f.Mask != 0, p.onlyNumbers && isPlainNumber(f)
 		if f.Label == "PortSelect" {
 			p.portSelect = f
 		}

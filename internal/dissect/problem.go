@@ -65,22 +65,28 @@ func (f *Frame) Problem() Problem {
 }
 
 func (f *Frame) headerProblem() Problem {
-	// Omni-Path MADs vary in length.
-	if f.Captured < MADSize && !f.IsCut() && (!f.IsOmniPath() || !f.hasHeader()) {
-		return TooShort
+	if f.Captured < MADSize {
+		// Omni-Path MADs vary in length.
+		if !f.IsCut() && (!f.IsOmniPath() || !f.hasHeader()) {
+			return TooShort
+		}
+		if !f.hasHeader() {
+			return WellFormed
+		}
 	}
-	_, qp := f.QPs()
-	switch {
-	case !f.hasHeader() || f.IsOmniPath():
+	mad := (*[MADSize]byte)(f.MAD)
+	class, toQP0 := layers.Class(mad[ibwire.ClassAt]), queuePair(f.Data[f.Offsets.BTH+4:]) == 0
+	switch version := mad[ibwire.BaseVersionAt]; {
+	case version == layers.BaseVersionOmniPath:
 		return WellFormed
-	case f.MAD[ibwire.BaseVersionAt] != baseVersionInfiniBand:
+	case version != layers.BaseVersionInfiniBand:
 		return BadBaseVersion
-	case f.Class().IsSMP() && qp != 0:
+	case class.IsSMP() && !toQP0:
 		return SMPOnQP1
-	case !f.Class().IsSMP() && qp == 0:
+	case !class.IsSMP() && toQP0:
 		return GMPOnQP0
-	case f.Class() == layers.ClassDirectedSMP:
-		return routeProblem(f.hops())
+	case class == layers.ClassDirectedSMP:
+		return routeProblem(int(mad[ibwire.HopPointerAt]), int(mad[ibwire.HopCountAt]))
 	}
 	return f.rmpp().problem()
 }

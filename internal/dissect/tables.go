@@ -59,6 +59,9 @@ func (f *Frame) appendEntries(dst []byte, r region) []byte {
 	entries, shown := &planOf(r.layout).fields[0], 0
 	for i := range entries.Count {
 		v := Value{Uint: entries.Uint(r.data, i)}
+		if v.Uint == 0 && isZero(r.data[entries.Bit(i)/8:r.layout.Size]) {
+			break
+		}
 		if v.Uint == 0 {
 			continue
 		}

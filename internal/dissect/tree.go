@@ -194,12 +194,13 @@ func appendByteCount(dst, data []byte) []byte {
 
 // writeDump leaves out the rows of zeros at the end.
 func (w *treeWriter) writeDump(r region) {
-	if isZero(r.data) {
+	end := len(bytes.TrimRight(r.data, "\x00"))
+	if end == 0 {
 		return
 	}
 	hidden := w.frame.maskFrom(w.keys, r.buffer, r.offset)
 	w.depth++
-	for at := 0; at < len(r.data) && !isZero(r.data[at:]); at += dumpWidth {
+	for at := 0; at < end; at += dumpWidth {
 		row := r.slice(nil, at, dumpWidth)
 		w.begin(Plain, "")
 		w.dst = append(appendHexDigits(w.dst, uint64(at), 4), ": "...)

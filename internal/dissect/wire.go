@@ -128,7 +128,7 @@ func (s *wireSource) shortcutFor(f *Frame) (*shortcut, *[MADSize]byte) {
 		return nil, nil
 	}
 	mad := (*[MADSize]byte)(f.MAD)
-	if c := &s.shortcuts[mad[ibwire.ClassAt]]; c.isUsable && mad[ibwire.BaseVersionAt] != baseVersionOmniPath {
+	if c := &s.shortcuts[mad[ibwire.ClassAt]]; c.isUsable && mad[ibwire.BaseVersionAt] != layers.BaseVersionOmniPath {
 		return c, mad
 	}
 	return nil, nil

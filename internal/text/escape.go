@@ -145,20 +145,24 @@ func DOT(lines ...string) string {
 // plainPrefix counts the leading bytes of s that need no escape.
 func plainPrefix[T Text](s T, quote byte) int {
 	at := 0
-	for ; at+8 <= len(s); at += 8 {
+	// The last word may overlap the one before.
+	for last := len(s) - 8; last >= 0; at = min(at+8, last) {
 		b := s[at : at+8]
 		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
 			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 		if !isPlainWord(word, quote) {
 			break
 		}
-	}
-	for i := at; i < len(s); i++ {
-		if c := s[i]; c-' ' > '~'-' ' || c == '\\' || c == quote {
-			return i
+		if at == last {
+			return len(s)
 		}
 	}
-	return len(s)
+	for ; at < len(s); at++ {
+		if c := s[at]; c-' ' > '~'-' ' || c == '\\' || c == quote {
+			break
+		}
+	}
+	return at
 }
 
 // isPlainWord tests eight bytes at once. Each term sets a byte's top bit for
