@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/madcap-ib/madcap/decode/layers"
 )
 
 // Limits of the model. A subnet has at most 49,151 LIDs.
@@ -272,8 +274,8 @@ func (f *Fabric) rename(n *Node) {
 	case n.Address.IsValid():
 		n.Name = n.Address.String()
 	case n.GUID != 0:
-		n.Name = fmt.Sprintf("0x%016x", n.GUID)
+		n.Name = layers.GUID(n.GUID).String()
 	case n.SM != nil && n.SM.GUID != 0:
-		n.Name = fmt.Sprintf("0x%016x", n.SM.GUID)
+		n.Name = layers.GUID(n.SM.GUID).String()
 	}
 }

@@ -79,7 +79,7 @@ type transfer struct {
 
 // Reassembler joins the segments of RMPP transfers, in whatever order and
 // however often they come. The zero value is ready for use. An Analyzer has its
-// own; this one is for reading frames again whose Facts are already known.
+// own; this one is for a scan without analysis, and for reading frames again.
 type Reassembler struct {
 	byKey map[transferKey]*transfer
 	// byAge starts with the transfer that has been silent the longest.

@@ -72,7 +72,8 @@ func TestTransfers(t *testing.T) {
 		"the capture dropped a segment": {
 			func(r *rig) { last := s[2]; last.Drops = 1; r.Send(ask, s[0], last) }, nil, nil,
 		},
-		"the capture starts in the middle": {func(r *rig) { r.Send(s[1], s[2]) }, []string{"t0", "t0"}, nil},
+		"the capture starts in the middle": {func(r *rig) { r.Send(s[1], s[2]) }, []string{"t1", "t1"}, nil},
+		"the request is missing":           {func(r *rig) { r.Send(s...) }, []string{"t1", "t1", "t1 completes"}, nil},
 		"the receiver stops it": {
 			func(r *rig) { r.Send(ask, s[0], s[0].RMPPReply(stop, 1), s[1], s[2]) },
 			[]string{"t1 response=2 10µs", "t1 request=1 10µs", "t1 request=1", "t1 request=1", "t1 request=1"},

@@ -28,9 +28,9 @@ const (
 	RouteBroken
 )
 
-// OutPort returns the port to which a switch forwards a LID, which is 255 if it
+// outPort returns the port to which a switch forwards a LID, which is 255 if it
 // has no route. It reports false if that part of its table was not seen.
-func (n *Node) OutPort(lid uint16) (port uint8, ok bool) {
+func (n *Node) outPort(lid uint16) (port uint8, ok bool) {
 	block := int(lid / routesPerBlock)
 	if block >= len(n.routes) || n.routes[block] == nil {
 		return 0, false
@@ -55,7 +55,7 @@ func (f *Fabric) trace(hops []Hop, at, target PortID, to uint16) ([]Hop, RouteEn
 		case at == target || node.Type == Switch && at.Node == target.Node:
 			return hops, RouteComplete
 		case node.Type == Switch:
-			out, ok := node.OutPort(to)
+			out, ok := node.outPort(to)
 			if !ok {
 				return hops, RouteUnknown
 			}

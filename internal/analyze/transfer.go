@@ -57,6 +57,8 @@ func (a *Analyzer) followRMPP(m *message) {
 		a.followPlain(m)
 	case t.segments == 1 && progress == isNew:
 		a.followPlain(m)
+		// The segments are found again by their transaction, even without a request.
+		facts.Transaction = cmp.Or(facts.Transaction, m.frame.Number)
 		t.facts = *facts
 	default:
 		t.describe(facts, false)

@@ -33,8 +33,8 @@ func WriteFindings(out io.Writer, findings []diagnose.Finding, options FindingsO
 	if len(findings) == 0 {
 		fmt.Fprintln(w, "No findings.")
 	} else {
-		fmt.Fprintf(w, "%s, %s, %d for information.\n", counted(counts[diagnose.Error], "error", "errors"),
-			counted(counts[diagnose.Warning], "warning", "warnings"), counts[diagnose.Info])
+		fmt.Fprintf(w, "%s, %s, %d for information.\n", text.Count(counts[diagnose.Error], "error"),
+			text.Count(counts[diagnose.Warning], "warning"), counts[diagnose.Info])
 	}
 	return w.Flush()
 }

@@ -2,14 +2,10 @@ package report
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // grid is a table of cells that are already escaped, printed in aligned columns.
@@ -55,39 +51,4 @@ func labelled[N uint8 | uint16 | int](label string, n N) string {
 		return ""
 	}
 	return fmt.Sprintf("%s%d", label, n)
-}
-
-// counted returns a count with its noun, as in "1 switch" or "2 switches".
-func counted[N int | uint64](n N, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
-}
-
-// guidText is a GUID, which JSON holds as a string so that no reader rounds it.
-type guidText uint64
-
-// String returns the GUID in hex, or nothing if it is unknown.
-func (g guidText) String() string {
-	if g == 0 {
-		return ""
-	}
-	return fmt.Sprintf("0x%016x", uint64(g))
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (g guidText) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
-
-// wireText is text from a capture, which JSON holds with invisible characters escaped.
-type wireText string
-
-// MarshalJSON implements json.Marshaler.
-func (t wireText) MarshalJSON() ([]byte, error) { return text.AppendJSON(nil, string(t)), nil }
-
-func writeIndentedJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }

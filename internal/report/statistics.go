@@ -57,23 +57,23 @@ func firstRows[T any](section *statisticsSection, rows []T, top int) []T {
 }
 
 func writeOverview(out *bufio.Writer, s *analyze.Statistics) {
-	fmt.Fprintf(out, "%s in %s", counted(s.Total.MADs, "MAD", "MADs"), briefDuration(s.Duration))
+	fmt.Fprintf(out, "%s in %s", text.Count(s.Total.MADs, "MAD"), briefDuration(s.Duration))
 	if !s.Start.IsZero() {
 		fmt.Fprintf(out, " from %s", s.Start.Format("2006-01-02 15:04:05 MST"))
 	}
-	fmt.Fprintf(out, "\n%s, %s, %s, %d unanswered\n", counted(s.Total.Requests, "request", "requests"),
-		counted(s.Total.Retries, "retry", "retries"), counted(s.Total.Errors, "error", "errors"), s.Total.Unanswered)
+	fmt.Fprintf(out, "\n%s, %s, %s, %d unanswered\n", text.Count(s.Total.Requests, "request"),
+		text.Count(s.Total.Retries, "retry"), text.Count(s.Total.Errors, "error"), s.Total.Unanswered)
 	for _, aside := range []struct {
-		count     uint64
-		one, many string
+		count       uint64
+		noun, after string
 	}{
-		{s.Frames - s.Total.MADs - s.Events - s.Duplicates, "other packet", "other packets"},
-		{s.Events, "time-out or send-error event", "time-out or send-error events"},
-		{s.Duplicates, "MAD captured a second time", "MADs captured a second time"},
-		{s.Dropped, "packet that the capture dropped", "packets that the capture dropped"},
+		{s.Frames - s.Total.MADs - s.Events - s.Duplicates, "other packet", ""},
+		{s.Events, "time-out or send-error event", ""},
+		{s.Duplicates, "MAD", " captured a second time"},
+		{s.Dropped, "packet", " that the capture dropped"},
 	} {
 		if aside.count > 0 {
-			fmt.Fprintln(out, "Not counted:", counted(aside.count, aside.one, aside.many))
+			fmt.Fprintln(out, "Not counted:", text.Count(aside.count, aside.noun)+aside.after)
 		}
 	}
 }

@@ -48,14 +48,14 @@ func topologyHeadline(nodes []*analyze.Node, links []analyze.Link) string {
 			down++
 		}
 	}
-	line := counted(byType[analyze.Switch], "switch", "switches") + ", " + counted(byType[analyze.CA], "adapter", "adapters")
+	line := text.Count(byType[analyze.Switch], "switch") + ", " + text.Count(byType[analyze.CA], "adapter")
 	if n := byType[analyze.Router]; n > 0 {
-		line += ", " + counted(n, "router", "routers")
+		line += ", " + text.Count(n, "router")
 	}
 	if n := byType[0]; n > 0 {
-		line += ", " + counted(n, "node", "nodes") + " of unknown type"
+		line += ", " + text.Count(n, "node") + " of unknown type"
 	}
-	line += ", " + counted(len(links), "link", "links")
+	line += ", " + text.Count(len(links), "link")
 	if down > 0 {
 		line += fmt.Sprintf(" (%d down)", down)
 	}
@@ -80,7 +80,7 @@ func nodeTitle(fabric *analyze.Fabric, n *analyze.Node) string {
 func writeSwitch(out *bufio.Writer, fabric *analyze.Fabric, n *analyze.Node) {
 	ports := ""
 	if n.NumPorts > 0 {
-		ports = counted(int(n.NumPorts), "port", "ports")
+		ports = text.Count(int(n.NumPorts), "port")
 	}
 	fmt.Fprintf(out, "\n%s\n", joinPresent("  ",
 		text.Terminal(nodeTitle(fabric, n)), "switch", guidText(n.GUID).String(), labelled("LID ", n.LID()), ports))
@@ -137,33 +137,4 @@ func linkRate(fabric *analyze.Fabric, id analyze.PortID) string {
 		return far.Rate() // only one end was asked the question that tells them apart
 	}
 	return cmp.Or(near.Rate(), far.Rate())
-}
-
-// WriteTopologyDOT writes the fabric as a Graphviz graph. Links that are down
-// are red and dashed.
-func WriteTopologyDOT(w io.Writer, fabric *analyze.Fabric) error {
-	out := bufio.NewWriter(w)
-	fmt.Fprintln(out, "graph fabric {\n\toverlap=false\n\tnode [fontsize=10]\n\tedge [fontsize=8]")
-	for _, n := range fabric.Nodes() {
-		lines, shape := []string{nodeTitle(fabric, n)}, "ellipse"
-		if n.Name != "" && n.LID() != 0 {
-			lines = append(lines, labelled("LID ", n.LID()))
-		}
-		if n.SM != nil {
-			lines = append(lines, "SM: "+n.SM.State.String())
-		}
-		if n.Type == analyze.Switch {
-			shape = "box"
-		}
-		fmt.Fprintf(out, "\tn%d [label=%s shape=%s]\n", n.ID, text.DOT(lines...), shape)
-	}
-	for _, link := range fabric.Links() {
-		style := "label=" + text.DOT(linkRate(fabric, link.A))
-		if link.Down {
-			style = `label="down" color=red style=dashed`
-		}
-		fmt.Fprintf(out, "\tn%d -- n%d [taillabel=%d headlabel=%d %s]\n", link.A.Node, link.B.Node, link.A.Port, link.B.Port, style)
-	}
-	fmt.Fprintln(out, "}")
-	return out.Flush()
 }

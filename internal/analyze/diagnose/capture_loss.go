@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // captureLoss reports what limits the diagnosis itself: packets that the
@@ -46,20 +47,20 @@ func (r *captureLoss) report(q *inquiry) {
 	if lost := r.total(); lost > 0 {
 		f := q.add(Finding{
 			ID: "capture-loss", Severity: Warning,
-			Summary: fmt.Sprintf("The capture itself lost %s, %s of all", counted(int(lost), "packet"), percent(int(lost), int(lost+r.frames))),
+			Summary: fmt.Sprintf("The capture itself lost %s, %s of all", text.Count(int(lost), "packet"), percent(int(lost), int(lost+r.frames))),
 			Cause:   "MADs came faster than the capture could store them. This is no fault of the fabric, and no peer is blamed for answers that may be among them.",
 			Advice:  "Write to a faster disk, or narrow the capture with -i, --class or -f.",
 			Frames:  r.gaps.frames,
 		})
 		if r.gaps.count > 0 {
 			f.Filter = "frame.drops > 0"
-			f.note("There are %s, the first at %s.", counted(r.gaps.count, "gap"), clock(r.gaps.from))
+			f.note("There are %s, the first at %s.", text.Count(r.gaps.count, "gap"), clock(r.gaps.from))
 		}
 	}
 	if r.cut.count > 0 {
 		q.add(Finding{
 			ID: "capture-loss", Severity: Info,
-			Summary: fmt.Sprintf("The capture holds only the start of %s", counted(r.cut.count, "MAD")),
+			Summary: fmt.Sprintf("The capture holds only the start of %s", text.Count(r.cut.count, "MAD")),
 			Cause:   "A snapshot length cut them, so the rules cannot read their contents.",
 			Advice:  "Capture again with whole packets.",
 			Frames:  r.cut.frames, Filter: "mad.truncated",
@@ -84,7 +85,7 @@ func (r *captureLoss) reportEvictions(q *inquiry) {
 	}
 	q.add(Finding{
 		ID: "capture-loss", Severity: Info,
-		Summary: fmt.Sprintf("The analysis evicted %s to keep its memory bounded", counted(int(total), "item")),
+		Summary: fmt.Sprintf("The analysis evicted %s to keep its memory bounded", text.Count(int(total), "item")),
 		Cause:   "More was going on at once than the analysis keeps track of. Counts in this report may be too low, and faults may be missing.",
 		Advice:  "Diagnose a shorter part of the capture, cut out with \"madview export -Y\" or editcap.",
 	}).note("Transactions: %d, RMPP transfers: %d, connections: %d, parts of the fabric: %d, evidence for findings: %d.",

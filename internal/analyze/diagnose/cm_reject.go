@@ -11,6 +11,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/ibwire"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // rejectKey is the refusals that one node gave for one service and reason.
@@ -147,7 +148,7 @@ func (r *cmReject) report(q *inquiry) {
 		}
 		f := q.add(Finding{
 			ID: "cm-reject", Severity: Error,
-			Summary: fmt.Sprintf("%s rejected %s%s %s %s: %s", q.name(key.rejecter), counted(entry.count, noun),
+			Summary: fmt.Sprintf("%s rejected %s%s %s %s: %s", q.name(key.rejecter), text.Count(entry.count, noun),
 				serviceWords(key.service), direction, q.names(entry.peers), reason),
 			Subjects: q.nodeSubjects(key.rejecter),
 			Frames:   entry.frames, Filter: among("cm.connection", entry.connections),

@@ -7,6 +7,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // stallKey is the handshakes that stalled at one step, waiting for one node.
@@ -91,7 +92,7 @@ func (r *cmTimeout) report(q *inquiry) {
 		message, silent := field.AttributeName(layers.ClassCM, key.message), q.name(key.silent)
 		f := q.add(Finding{
 			ID: "cm-timeout", Severity: Error,
-			Summary: fmt.Sprintf("%s%s stalled: %s did not answer the %s from %s", counted(entry.count, "connection"),
+			Summary: fmt.Sprintf("%s%s stalled: %s did not answer the %s from %s", text.Count(entry.count, "connection"),
 				serviceWords(key.service), silent, message, q.names(entry.waiting)),
 			Subjects: q.nodeSubjects(key.silent),
 			Frames:   entry.frames, Filter: among("cm.connection", entry.connections),
@@ -99,12 +100,12 @@ func (r *cmTimeout) report(q *inquiry) {
 		f.note("The %s was sent %s in %s.", message, times(entry.attempts), duration(entry.length()))
 		if key.recovered {
 			f.Severity = Info
-			f.Summary = fmt.Sprintf("%s answered the %s of %s only after it was repeated", silent, message, counted(entry.count, "connection"))
+			f.Summary = fmt.Sprintf("%s answered the %s of %s only after it was repeated", silent, message, text.Count(entry.count, "connection"))
 			f.Cause, f.Advice = "A message was lost, or the peer was slow. Each repeat costs seconds.", "If it recurs, look for packet loss between the two."
 			continue
 		}
 		if entry.goodBefore > 0 {
-			f.note("%s had completed %s before.", silent, counted(entry.goodBefore, "handshake"))
+			f.note("%s had completed %s before.", silent, text.Count(entry.goodBefore, "handshake"))
 		}
 		explainStall(f, key)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/ibwire"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 const (
@@ -240,7 +241,7 @@ func (r *counterRising) reportPort(q *inquiry, p risingPort) {
 		Subjects: q.portSubjects(port),
 		Frames:   p.polls.frames,
 	})
-	f.note("They rose in %s between %s and %s.", counted(p.polls.count, "poll"), clock(p.polls.from), clock(p.polls.to))
+	f.note("They rose in %s between %s and %s.", text.Count(p.polls.count, "poll"), clock(p.polls.from), clock(p.polls.to))
 	if peer := q.fabric.Peer(port); port.Port != 0 && q.isKnown(peer.Node) {
 		f.note("The port is cabled to %s.", q.portName(peer))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // inquiry is one call of Findings: the findings so far and what they explain.
@@ -28,10 +29,13 @@ type inquiry struct {
 	// cloned holds the GUIDs that two nodes share, whose ports tell no one story.
 	cloned map[uint64]bool
 
+	// changes holds each change of master.
+	changes []*succession
+
 	// These are worked out when first needed.
 	reach         map[analyze.NodeID]map[analyze.NodeID]bool
+	idle          map[*loss]bool
 	troubledLinks []*linkHistory
-	changes       []*succession
 	verdicts      []*verdict
 }
 
@@ -216,6 +220,6 @@ func (f *Finding) note(format string, args ...any) {
 // noteFailures records that a finding explains unanswered requests.
 func (f *Finding) noteFailures(count int) {
 	if count > 0 {
-		f.note("This explains %s.", counted(count, "unanswered request"))
+		f.note("This explains %s.", text.Count(count, "unanswered request"))
 	}
 }

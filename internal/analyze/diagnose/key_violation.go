@@ -59,11 +59,11 @@ type keyViolation struct {
 func (r *keyViolation) trap(t trap, at moment) {
 	key := pKey
 	switch t.number {
-	case trapBadMKey:
+	case layers.TrapBadMKey:
 		key = mKey
-	case trapBadQKey:
+	case layers.TrapBadQKey:
 		key = qKey
-	case trapBadPKey, trapSwitchBadPKey:
+	case layers.TrapBadPKey, layers.TrapBadSwitchPKey:
 	default:
 		return
 	}

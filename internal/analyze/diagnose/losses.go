@@ -40,7 +40,11 @@ func (q *inquiry) lossesOfTheWay() []*loss {
 
 // idleLosses returns the losses that met a link which was being reset or was not Active.
 func (q *inquiry) idleLosses() map[*loss]bool {
+	if q.idle != nil {
+		return q.idle
+	}
 	idle := map[*loss]bool{}
+	q.idle = idle
 	for _, h := range q.linkHistories() {
 		for _, l := range q.lossesOn[h.link] {
 			idle[l] = idle[l] || !l.route.directed && h.blocked(l, q.now())

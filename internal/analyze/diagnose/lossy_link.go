@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // aftermath is how long the routes that an SM built on lost answers may last:
@@ -85,7 +86,7 @@ func receivingEnd(q *inquiry, f *Finding, v *verdict) (analyze.PortID, bool) {
 	errors, others := q.counterRising.receiveErrors(most), q.counterRising.receiveErrors(least)
 	switch {
 	case errors > clearLead*others:
-		f.note("%s is the end that drops them: its counters show %s.", q.portName(most), counted(int(errors), "receive error"))
+		f.note("%s is the end that drops them: its counters show %s.", q.portName(most), text.Count(int(errors), "receive error"))
 		return most, true
 	case errors > 0:
 		f.note("Both ends count receive errors.")
@@ -117,7 +118,7 @@ func explainLoss(q *inquiry, f *Finding, v *verdict) {
 		return !inOtherVerdict[l] && (v.crossedBy(l.way) || indirect && during.overlaps(l.period))
 	})
 	if failed > 0 {
-		f.note("%s failed for good, on this link or as a side effect. %s", counted(failed, "request"), timeoutSigns)
+		f.note("%s failed for good, on this link or as a side effect. %s", text.Count(failed, "request"), timeoutSigns)
 	}
 	var reset []link
 	for _, h := range q.linkHistories() {
@@ -128,6 +129,6 @@ func explainLoss(q *inquiry, f *Finding, v *verdict) {
 		}
 	}
 	if len(reset) > 0 {
-		f.note("Meanwhile the SM reset %s, as it does when a node stops answering.", counted(len(reset), "link"))
+		f.note("Meanwhile the SM reset %s, as it does when a node stops answering.", text.Count(len(reset), "link"))
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // malformedMADs is what one node sent that is not valid.
@@ -32,7 +33,7 @@ func (r *malformed) report(q *inquiry) {
 	for sender, entry := range r.senders.all() {
 		f := q.add(Finding{
 			ID: "malformed", Severity: Warning,
-			Summary: fmt.Sprintf("%s sent %s: %s", q.name(sender), counted(entry.count, "malformed MAD"),
+			Summary: fmt.Sprintf("%s sent %s: %s", q.name(sender), text.Count(entry.count, "malformed MAD"),
 				listed(distinct(entry.problems, dissect.Problem.String))),
 			Cause:    "A bug in the sending program or driver. Receivers drop such a MAD without an answer, so its sender sees only a time-out.",
 			Advice:   "Open the frames with \"madview print -V\". A capture on the sending node names the process.",

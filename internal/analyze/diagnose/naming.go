@@ -14,7 +14,8 @@ const unidentified = "an unidentified node"
 func givenName(n *analyze.Node) string {
 	switch {
 	case n.Name == n.Description:
-	case n.Name == n.Host, n.Name == layers.GUID(n.GUID).String(), n.Name == n.Address.String():
+	case n.Name == n.Host, n.Name == layers.GUID(n.GUID).String(), n.Name == n.Address.String(),
+		n.SM != nil && n.Name == layers.GUID(n.SM.GUID).String():
 		return ""
 	}
 	return n.Name

@@ -8,6 +8,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // reportSilence reports the unanswered requests that no other finding explains.
@@ -51,7 +52,7 @@ func reportSilentPlace(q *inquiry, v *verdict) {
 	f := q.add(Finding{
 		ID: "no-response", Severity: Error,
 		Summary: fmt.Sprintf("Nothing answered beyond %s: %s to %s failed", q.portName(near),
-			counted(len(losses), "request"), counted(len(targets), "node")),
+			text.Count(len(losses), "request"), text.Count(len(targets), "node")),
 		Cause:    fmt.Sprintf("The link is down or passes nothing, or %s has hung.", q.name(far.Node)),
 		Advice:   fmt.Sprintf("Check the link with \"ibportstate %s query\", then the node at its far end.", q.toolArguments(near)),
 		Subjects: q.portSubjects(far, near),
@@ -151,7 +152,7 @@ func (s *silence) finding() Finding {
 
 func reportSilentTarget(q *inquiry, s *silence) {
 	f := q.add(s.finding())
-	name, requests := q.name(s.target), counted(len(s.losses), "request")
+	name, requests := q.name(s.target), text.Count(len(s.losses), "request")
 	f.Subjects = q.nodeSubjects(s.target)
 	senders := q.names(distinct(s.losses, func(l *loss) analyze.NodeID { return l.source }))
 	if s.unsent {
@@ -167,7 +168,7 @@ func reportSilentTarget(q *inquiry, s *silence) {
 		name = "LID 0"
 	}
 	f.Summary = fmt.Sprintf("No response from %s to %s", name, listed(s.kindNames()))
-	f.note("%s from %s failed, after %s in all, the first at %s.", requests, senders, counted(s.attempts.count, "attempt"), clock(s.attempts.from))
+	f.note("%s from %s failed, after %s in all, the first at %s.", requests, senders, text.Count(s.attempts.count, "attempt"), clock(s.attempts.from))
 	if s.attempts.count == 1 && s.after+s.amid+s.sameKind > 0 {
 		f.Severity = Info
 	}
@@ -259,6 +260,6 @@ func reportChoosyTargets(q *inquiry, alike []*silence) {
 	f := q.add(all.finding())
 	f.Summary = fmt.Sprintf("No response from %d nodes to %s, although they answer other requests", len(alike), listed(all.kindNames()))
 	f.Subjects, f.Cause, f.Advice = q.nodeSubjects(targets...), choosyCause, choosyAdvice
-	f.note("They are %s. %s went unanswered.", q.names(targets), counted(all.attempts.count, "attempt"))
+	f.note("They are %s. %s went unanswered.", q.names(targets), text.Count(all.attempts.count, "attempt"))
 	f.note(timeoutSigns)
 }

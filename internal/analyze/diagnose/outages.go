@@ -131,7 +131,11 @@ func (q *inquiry) reachable(source analyze.NodeID) map[analyze.NodeID]bool {
 			}
 		}
 	}
-	q.reach = map[analyze.NodeID]map[analyze.NodeID]bool{source: reached}
+	const mostSources = 16
+	if q.reach == nil || len(q.reach) == mostSources {
+		q.reach = map[analyze.NodeID]map[analyze.NodeID]bool{}
+	}
+	q.reach[source] = reached
 	return reached
 }
 

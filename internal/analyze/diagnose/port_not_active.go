@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // An SM passes a port through Initialize and Armed on its way to Active, and
@@ -56,7 +57,7 @@ func reportInactivePorts(q *inquiry) {
 	})
 	for _, f := range q.findings {
 		if folded[f] > 0 {
-			f.note("It left %s up but not Active.", counted(folded[f], "link"))
+			f.note("It left %s up but not Active.", text.Count(folded[f], "link"))
 		}
 	}
 	for _, group := range groupBy(stuck, func(s stuckLink) bringUpStep { return s.step }) {

@@ -8,10 +8,18 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/capmeta"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 const maxPortRecords = 1 << 18
+
+// A Set is read by these fields alone, as decoding it whole would slow a sweep.
+var (
+	portState         = field.PortInfo.Field("PortState")
+	portPhysicalState = field.PortInfo.Field("PortPhysicalState")
+	localPortNum      = field.PortInfo.Field("LocalPortNum")
+)
 
 // portRecord is the history of one port, from its PortInfo.
 type portRecord struct {
@@ -151,15 +159,15 @@ func (l *portLog) portMeant(id analyze.NodeID, modifier uint32, localPort uint8)
 
 // commanded notes a Set(PortInfo) as it is sent, since its response may be lost.
 func (l *portLog) commanded(f *dissect.Frame, at moment) {
-	_ = l.info.DecodeFromBytes(f.MAD[ibwire.DataAt:], nil)
-	state, physical := analyze.PortState(l.info.PortState), l.info.PortPhysicalState
+	data := f.MAD[ibwire.DataAt:]
+	state, physical := analyze.PortState(portState.Uint(data, 0)), layers.PhysicalState(portPhysicalState.Uint(data, 0))
 	if state >= analyze.Armed {
 		l.activated = at
 	}
 	if state != analyze.Down && physical != layers.PhysicalStatePolling && physical != layers.PhysicalStateDisabled {
 		return
 	}
-	port, _ := l.portMeant(f.Facts.Destination.Node, f.Modifier(), l.info.LocalPortNum)
+	port, _ := l.portMeant(f.Facts.Destination.Node, f.Modifier(), uint8(localPortNum.Uint(data, 0)))
 	c := &command{moment: at, by: f.Facts.Source.Node, disables: physical == layers.PhysicalStateDisabled}
 	for _, end := range [...]analyze.PortID{port, l.fabric.Peer(port)} {
 		if r := l.at(end); r != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // transferKey is the transfers between two nodes that failed in one way.
@@ -44,7 +45,7 @@ func (r *rmppError) report(q *inquiry) {
 			ender = key.receiver
 		}
 		f := q.add(Finding{ID: "rmpp-error", Severity: Warning, Subjects: q.nodeSubjects(ender), Frames: entry.frames})
-		transfers := fmt.Sprintf("%s from %s to %s", counted(entry.count, "RMPP transfer"), q.name(key.sender), q.name(key.receiver))
+		transfers := fmt.Sprintf("%s from %s to %s", text.Count(entry.count, "RMPP transfer"), q.name(key.sender), q.name(key.receiver))
 		f.Advice = "Look for loss between the two with ibqueryerrors, and ask for a smaller table."
 		switch key.fault {
 		case analyze.TransferStopped:
@@ -65,7 +66,7 @@ func (r *rmppError) report(q *inquiry) {
 			f.Cause, f.Advice = "The sender's RMPP code is at fault.", "Open the segment with \"madview print -V\", and report it to the sender's maker."
 		}
 		f.note("It happened %s%s. The first carried %s %s, and %s arrived%s.", entry.often(), entry.rate(),
-			e.Class, field.AttributeName(e.Class, e.Attribute), counted(e.Segments, "segment"), outOf(e.Expected))
+			e.Class, field.AttributeName(e.Class, e.Attribute), text.Count(e.Segments, "segment"), outOf(e.Expected))
 		f.noteFailures(claim(q.losses, func(l *loss) bool {
 			ends := linkBetween(analyze.PortID{Node: q.fabric.Resolve(key.sender)}, analyze.PortID{Node: q.fabric.Resolve(key.receiver)})
 			return l.kind.class == e.Class && l.kind.attribute == e.Attribute &&

@@ -11,6 +11,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
 	"github.com/madcap-ib/madcap/internal/ibwire"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // A storm is more requests than these within stormWindow. A node that starts a
@@ -178,7 +179,7 @@ func (r *saStorm) reportCrowd(q *inquiry, busiest, flooders []analyze.NodeID) {
 	f := q.add(Finding{
 		ID: "sa-storm", Severity: Warning,
 		Summary: fmt.Sprintf("%s sent the SA %d requests in %s, up to %d a second",
-			counted(len(busiest), "node"), r.all.requests.count, duration(r.all.requests.length()), r.all.peakSecond),
+			text.Count(len(busiest), "node"), r.all.requests.count, duration(r.all.requests.length()), r.all.peakSecond),
 		Cause:    "Many nodes look up paths at once, as when a large job starts or all clients reconnect to a server.",
 		Advice:   "Cache paths with ibacm, connect on demand, or spread the start of the job over more time.",
 		Subjects: q.nodeSubjects(flooders...),

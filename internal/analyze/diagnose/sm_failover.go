@@ -3,6 +3,8 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // reportFailovers finds SMs that took over from a master that did not hand over.
@@ -20,7 +22,7 @@ func reportFailovers(q *inquiry) {
 		switch polls := tallyLost(s.polls); {
 		case len(s.polls) > 0:
 			f.note("%s went unanswered, the first %s before the takeover.",
-				counted(len(s.polls), "SMInfo poll"), duration(s.at.time-polls.from))
+				text.Count(len(s.polls), "SMInfo poll"), duration(s.at.time-polls.from))
 		case q.unsupported.deniedSMInfo(q.managers.nodeOf(s.from), s.old.claimed, s.at):
 			f.note("Its node answered SMInfo polls with status 0x000c, which means that no SM runs there any more.")
 		case !q.wasCutOff(s):

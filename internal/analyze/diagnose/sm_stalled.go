@@ -7,6 +7,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 const (
@@ -49,7 +50,7 @@ func reportIdleMasters(q *inquiry) {
 			Frames:   append(stale.frames, r.since.frame, m.claimed.frame),
 		})
 		if stale.count > 0 {
-			f.note("%s still named another SM, or none, as late as %s.", counted(stale.count, "port"), clock(stale.to))
+			f.note("%s still named another SM, or none, as late as %s.", text.Count(stale.count, "port"), clock(stale.to))
 		}
 		q.claimManagement(f, m, period{r.since.time, q.now()})
 		q.upheavals = append(q.upheavals, upheaval{f, period{r.since.time, q.now()}})
@@ -157,7 +158,7 @@ func reportIdleStandby(q *inquiry, master *manager, polls []*loss) {
 		Subjects: q.nodeSubjects(polls[0].source),
 		Frames:   evidence.frames, Filter: smInfoFilter,
 	})
-	f.note("%s went unanswered, and then it sent no more for %s.", counted(len(polls), "SMInfo poll"), duration(q.now()-evidence.to))
+	f.note("%s went unanswered, and then it sent no more for %s.", text.Count(len(polls), "SMInfo poll"), duration(q.now()-evidence.to))
 	q.claimLastRequests(master, period{master.polled.time, evidence.to})
 	q.claimManagement(f, master, period{evidence.from, q.now()})
 	q.upheavals = append(q.upheavals, upheaval{f, period{evidence.from, q.now()}})

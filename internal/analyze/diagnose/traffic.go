@@ -217,8 +217,7 @@ func (l *traffic) intern(t *analyze.Transaction, hash uint64, lid uint16) *route
 
 // directedPath returns the text of a request's directed route.
 func directedPath(t *analyze.Transaction) []byte {
-	const hopCountAt, initialPathAt = 7, 128
-	return (*layers.Path)(t.Request[initialPathAt:]).AppendHops(nil, t.Request[hopCountAt])
+	return (*layers.Path)(t.Request[ibwire.InitialPathAt:]).AppendHops(nil, t.Request[ibwire.HopCountAt])
 }
 
 func mix(hash, value uint64) uint64 {

@@ -84,9 +84,9 @@ func (r *trapStorm) report(q *inquiry) {
 // reasonForTraps returns the finding of which a storm is a symptom, or nil.
 func (q *inquiry) reasonForTraps(issuer analyze.PortID, number layers.Trap) *Finding {
 	switch {
-	case number >= trapBadMKey && number <= trapSwitchBadPKey:
+	case number >= layers.TrapBadMKey && number <= layers.TrapBadSwitchPKey:
 		return q.keyFindings[issuer.Node]
-	case number == trapLinkState:
+	case number == layers.TrapLinkStateChanged:
 		for port := range q.fabric.Node(issuer.Node).Ports {
 			if f := q.covered[analyze.PortID{Node: issuer.Node, Port: uint8(port)}]; f != nil && (f.ID == "link-flap" || f.ID == "link-down") {
 				return f
@@ -98,15 +98,15 @@ func (q *inquiry) reasonForTraps(issuer analyze.PortID, number layers.Trap) *Fin
 
 func trapCause(number layers.Trap) string {
 	switch number {
-	case trapLinkState:
+	case layers.TrapLinkStateChanged:
 		return "A link of this switch keeps changing state. The trap does not say which, and each one makes the SM sweep."
-	case trapLinkIntegrity:
+	case layers.TrapLinkIntegrity:
 		return "The port receives so many corrupt packets that it passes its error threshold: a bad cable or transceiver."
-	case trapBufferOverrun:
+	case layers.TrapBufferOverrun:
 		return "The peer sends more than the port's buffers hold: bad signal, or the two ends disagree on MTU or VLs."
-	case trapFlowControl:
+	case layers.TrapFlowControlWatchdog:
 		return "The peer has stopped sending flow control updates: it hangs, or the two ends disagree on the number of VLs."
-	case trapLocalChange:
+	case layers.TrapLocalChange:
 		return "The node keeps changing its capabilities or description, as when a service or an SM on it restarts in a loop."
 	}
 	return "The condition that the trap reports keeps recurring."

@@ -7,19 +7,6 @@ import (
 	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
-// The traps that rules tell apart.
-const (
-	trapLinkState     layers.Trap = 128
-	trapLinkIntegrity layers.Trap = 129
-	trapBufferOverrun layers.Trap = 130
-	trapFlowControl   layers.Trap = 131
-	trapLocalChange   layers.Trap = 144
-	trapBadMKey       layers.Trap = 256
-	trapBadPKey       layers.Trap = 257
-	trapBadQKey       layers.Trap = 258
-	trapSwitchBadPKey layers.Trap = 259
-)
-
 // trap is what an SMP trap says. Its number is zero for a vendor's.
 type trap struct {
 	number layers.Trap
@@ -38,21 +25,21 @@ func readTrap(f *dissect.Frame) trap {
 	}
 	t := trap{number: notice.TrapNumber, issuer: analyze.PortID{Node: f.Facts.Source.Node}}
 	switch details := notice.DataDetails[:]; t.number {
-	case trapLinkIntegrity, trapBufferOverrun, trapFlowControl:
+	case layers.TrapLinkIntegrity, layers.TrapBufferOverrun, layers.TrapFlowControlWatchdog:
 		var d layers.Trap129
 		_ = d.DecodeFromBytes(details, nil)
 		t.issuer.Port = d.Port
-	case trapBadMKey:
+	case layers.TrapBadMKey:
 		var d layers.Trap256
 		_ = d.DecodeFromBytes(details, nil)
 		t.offender = d.LID
-	case trapBadPKey, trapBadQKey:
+	case layers.TrapBadPKey, layers.TrapBadQKey:
 		var d layers.Trap257
 		_ = d.DecodeFromBytes(details, nil)
-		if t.offender = d.LID1; t.number == trapBadPKey {
+		if t.offender = d.LID1; t.number == layers.TrapBadPKey {
 			t.partition = uint16(d.Key)
 		}
-	case trapSwitchBadPKey:
+	case layers.TrapBadSwitchPKey:
 		var d layers.Trap259
 		_ = d.DecodeFromBytes(details, nil)
 		t.offender, t.partition, t.issuer.Port = d.LID1, d.PKey, d.Port

@@ -6,6 +6,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/analyze"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // firstVendorAttribute starts the SMP attributes that SMs and tools try on every node.
@@ -82,7 +83,7 @@ func (r *unsupported) report(q *inquiry) {
 			all.kinds, all.senders = entry.kinds, append(all.senders, entry.senders...)
 		}
 		if f := q.reasonToRefuse(keys[0].use, all.period); f != nil {
-			f.note("Ports refused %s with status 0x001c, since their state was not what the SM thought.", counted(all.count, "Set(PortInfo) request"))
+			f.note("Ports refused %s with status 0x001c, since their state was not what the SM thought.", text.Count(all.count, "Set(PortInfo) request"))
 		} else {
 			reportRefusals(q, keys, &all)
 		}

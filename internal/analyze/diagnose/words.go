@@ -9,14 +9,6 @@ import (
 	"github.com/madcap-ib/madcap/internal/field"
 )
 
-// counted returns "1 link" or "2 links".
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // times returns "once", "twice" or "3 times".
 func times(n int) string {
 	switch n {
