@@ -10,8 +10,8 @@ import (
 //go:embed link-flap.pcap.gz
 var demo []byte
 
-// Demo returns a gzip-compressed pcap file in which OpenSM brings up a
-// simulated fabric and one link then flaps.
+// Demo returns a capture that package pcapng reads, through its Decompress.
+// Nothing more is promised: what it holds, its format and its compression may change.
 func Demo() io.Reader {
 	return bytes.NewReader(demo)
 }
