@@ -35,6 +35,9 @@ type lab struct {
 	must, may []string
 	// offMaster says that the master's own capture does not show the fault.
 	offMaster bool
+	// patience is how long a takeover may last, and hung says that one lasted longer.
+	patience time.Duration
+	hung     bool
 }
 
 // newLab builds the fabric and starts the tap. Odd seeds have the tap emulate
@@ -104,28 +107,18 @@ func (l *lab) startStandby(options ...string) (string, *simfabric.SM) {
 // eagerPolling makes a standby SM take over within seconds.
 var eagerPolling = []string{"sminfo_polling_timeout 400", "polling_retry_number 4"}
 
-// awaitTakeover waits until another SM has replaced the master, and reports
-// whether it did. Now and then OpenSM 3.3.23 hangs as it starts to, and then
-// that is what has to be found.
-func (l *lab) awaitTakeover(host string, heir *simfabric.SM) bool {
-	const hung = 15 * time.Second
+// awaitTakeover waits until another SM has replaced the master. Now and then
+// OpenSM 3.3.23 hangs as it starts to, which spoils the run.
+func (l *lab) awaitTakeover(heir *simfabric.SM) {
 	start := time.Now()
 	testenv.WaitFor(l.T, "the takeover", func() bool {
 		log := heir.Log()
 		if !strings.Contains(log, "Entering MASTER") && strings.Count(log, "Entering DISCOVERING") < 2 {
 			start = time.Now()
 		}
-		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > hung
+		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > l.patience
 	})
-	if strings.Contains(heir.Log(), simfabric.SubnetUp) {
-		return true
-	}
-	l.Log("OpenSM hung")
-	heir.Kill()
-	l.expect("sm-stalled %s", host)
-	l.may = append(l.may, "sm-handover", "sm-failover", "no-response "+host)
-	l.offMaster = true
-	return false
+	l.hung = !strings.Contains(heir.Log(), simfabric.SubnetUp)
 }
 
 // run runs a tool on the monitor. Faults make tools fail, which is no error here.

@@ -217,9 +217,8 @@ func handover(l *lab) {
 	l.bringUp()
 	host := l.host()
 	sm := l.startSM(host, "sm_priority 10")
-	if l.awaitTakeover(host, sm) {
-		l.expect("sm-handover %s > %s", l.master, host)
-	}
+	l.awaitTakeover(sm)
+	l.expect("sm-handover %s > %s", l.master, host)
 }
 
 func failover(l *lab) {
@@ -230,9 +229,8 @@ func failover(l *lab) {
 	} else {
 		l.sm.Stop()
 	}
-	if l.awaitTakeover(host, standby) {
-		l.expect("sm-failover %s > %s", l.master, host)
-	}
+	l.awaitTakeover(standby)
+	l.expect("sm-failover %s > %s", l.master, host)
 	l.master = host
 }
 
@@ -253,9 +251,8 @@ func smCutOff(l *lab) {
 	host, standby := l.startStandby(eagerPolling...)
 	link := l.linkOf(l.master)
 	l.check(l.Unlink(link.B))
-	if l.awaitTakeover(host, standby) {
-		l.expect("sm-failover %s > %s", l.master, host)
-	}
+	l.awaitTakeover(standby)
+	l.expect("sm-failover %s > %s", l.master, host)
 	l.run("iblinkinfo")
 	l.expect("link-down %s", bothEnds(link))
 	l.offMaster = true

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,11 +24,9 @@ import (
 // MADCAP_SEEDS=10-50 tries other seeds. MADCAP_KEEP names a folder for the
 // captures of the runs that fail.
 func TestFaults(t *testing.T) {
-	var first, last uint64
-	if seeds := os.Getenv("MADCAP_SEEDS"); seeds != "" {
-		if _, err := fmt.Sscanf(seeds, "%d-%d", &first, &last); err != nil || first == 0 {
-			t.Fatal("MADCAP_SEEDS must look like 10-50")
-		}
+	first, last, err := parseSeeds(os.Getenv("MADCAP_SEEDS"))
+	if err != nil {
+		t.Fatal(err)
 	}
 	// A run mostly waits, so more of them than there are processors can go at once.
 	var runs errgroup.Group
@@ -44,12 +43,51 @@ func TestFaults(t *testing.T) {
 	_ = runs.Wait()
 }
 
+// parseSeeds returns zeros for no range, which leave each scenario its own seed.
+func parseSeeds(seeds string) (first, last uint64, err error) {
+	if seeds == "" {
+		return 0, 0, nil
+	}
+	_, _ = fmt.Sscanf(seeds, "%d-%d", &first, &last)
+	if first == 0 || last < first || seeds != fmt.Sprintf("%d-%d", first, last) {
+		return 0, 0, fmt.Errorf("MADCAP_SEEDS=%s is not a rising range from 1 up, such as 10-50", seeds)
+	}
+	return first, last, nil
+}
+
+func TestParseSeeds(t *testing.T) {
+	for seeds, valid := range map[string]bool{"": true, "10-50": true, "7-7": true, "50-10": false, "0-5": false, "5": false, "1-2,9": false} {
+		if _, _, err := parseSeeds(seeds); (err == nil) != valid {
+			t.Errorf("%q: %v", seeds, err)
+		}
+	}
+}
+
+// run starts afresh, with more patience, if OpenSM seems to hang: the fault was then never injected.
 func (s scenario) run(t *testing.T) {
+	const attempts = 5
+	for attempt := range attempts {
+		if s.try(t, time.Duration(attempt+1)*15*time.Second) {
+			return
+		}
+		t.Log("OpenSM did not finish taking over")
+	}
+	t.Errorf("no takeover in %d attempts", attempts)
+}
+
+// try reports whether the scenario got to its end and was checked.
+func (s scenario) try(t *testing.T, patience time.Duration) bool {
 	l := newLab(t, s.seed)
 	defer l.keepIfFailed()
+	l.patience = patience
 	s.inject(l)
 	l.stop()
+	if l.hung {
+		l.Close()
+		return false
+	}
 	l.checkViews()
+	return true
 }
 
 // checkViews diagnoses the capture as it is, and as poorer sources would have made it.
