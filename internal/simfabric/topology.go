@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// Topology describes a fabric for the simulator. Build one with [Tree], or from
-// the zero value with AddSwitch, AddHost and Connect.
+// Topology describes a fabric for the simulator. Build one with [Tree].
 type Topology struct {
 	Nodes []Node
 	Links []Link
@@ -51,27 +50,23 @@ const (
 	sparePorts      = 2 // uncabled ones on each switch, as real fabrics have
 )
 
-// AddSwitch adds a switch.
-func (t *Topology) AddSwitch(name string) { t.add(name, true, firstSwitchGUID) }
+func (t *Topology) addSwitch(name string) { t.add(name, true, firstSwitchGUID) }
 
-// AddHost adds a host.
-func (t *Topology) AddHost(name string) { t.add(name, false, firstHostGUID) }
+func (t *Topology) addHost(name string) { t.add(name, false, firstHostGUID) }
 
 func (t *Topology) add(name string, isSwitch bool, firstGUID uint64) {
 	guid := firstGUID + guidStep*uint64(len(t.nodes(isSwitch))+1)
 	t.Nodes = append(t.Nodes, Node{Name: name, GUID: guid, IsSwitch: isSwitch})
 }
 
-// Connect cables the next free ports of two nodes.
-func (t *Topology) Connect(a, b string) Link {
+// connect cables the next free ports of two nodes.
+func (t *Topology) connect(a, b string) {
 	nextPort := func(name string) Port {
 		node := t.Node(name)
 		node.Ports++
 		return Port{name, node.Ports}
 	}
-	link := Link{A: nextPort(a), B: nextPort(b), Rate: "4xEDR"}
-	t.Links = append(t.Links, link)
-	return link
+	t.Links = append(t.Links, Link{A: nextPort(a), B: nextPort(b), Rate: "4xEDR"})
 }
 
 // Node returns the node with a name, or nil.
@@ -140,20 +135,20 @@ type Tree struct {
 func (shape Tree) Topology() *Topology {
 	t := &Topology{}
 	pods := max(shape.Pods, 1)
-	leaves := addNumbered(t.AddSwitch, "leaf", pods*shape.Leaves)
-	spines := addNumbered(t.AddSwitch, "spine", pods*shape.Spines)
-	cores := addNumbered(t.AddSwitch, "core", shape.Spines*shape.Cores)
-	hosts := addNumbered(t.AddHost, "node", len(leaves)*shape.HostsPerLeaf)
+	leaves := addNumbered(t.addSwitch, "leaf", pods*shape.Leaves)
+	spines := addNumbered(t.addSwitch, "spine", pods*shape.Spines)
+	cores := addNumbered(t.addSwitch, "core", shape.Spines*shape.Cores)
+	hosts := addNumbered(t.addHost, "node", len(leaves)*shape.HostsPerLeaf)
 
 	uplink := func(lower string, uppers []string) {
 		for _, upper := range uppers {
 			for range max(shape.Parallel, 1) {
-				t.Connect(lower, upper)
+				t.connect(lower, upper)
 			}
 		}
 	}
 	for i, host := range hosts {
-		t.Connect(host, leaves[i/shape.HostsPerLeaf])
+		t.connect(host, leaves[i/shape.HostsPerLeaf])
 	}
 	for i, leaf := range leaves {
 		uplink(leaf, spines[i/shape.Leaves*shape.Spines:][:shape.Spines])

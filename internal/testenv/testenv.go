@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -66,20 +65,8 @@ func WaitFor(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// startDir is the package folder that "go test" starts in, before any t.Chdir.
-var startDir, _ = os.Getwd()
-
-var moduleRoot = sync.OnceValue(func() string {
-	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		}
-	}
-	return startDir
-})
-
 // Root returns the top folder of the repository.
-func Root() string { return moduleRoot() }
+func Root() string { return toolcache.Checkout() }
 
 // Sample returns the path of a file in samples/.
 func Sample(t testing.TB, name string) string {

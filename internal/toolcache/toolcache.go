@@ -10,10 +10,25 @@ import (
 	"slices"
 )
 
+// startDir is the folder that the program started in, before any t.Chdir.
+var startDir, _ = os.Getwd()
+
+// Checkout returns the top folder of the repository.
+func Checkout() string {
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	return startDir
+}
+
 // Dir returns the cache folder, by the same rule as scripts/fetch-tools.
 func Dir() string {
-	if dir := os.Getenv("MADCAP_TOOLS"); dir != "" {
+	if dir := os.Getenv("MADCAP_TOOLS"); filepath.IsAbs(dir) {
 		return dir
+	} else if dir != "" {
+		return filepath.Join(Checkout(), dir)
 	}
 	if os.Geteuid() == 0 {
 		return "/var/cache/madcap/tools"
@@ -35,9 +50,8 @@ func Root() string { return filepath.Join(Dir(), "root") }
 // infiniband-diags must never be among them: only their wrappers are sure to
 // reach the simulator and not the host's fabric.
 var fromPath = []string{
-	"capinfos", "editcap", "mergecap", "text2pcap", "tshark",
-	"dot", "dpkg", "git", "go", "gzip", "make", "man", "tmux", "zstd",
-	"bash", "sh", "ip", "ssh", "ssh-keygen", "sshd", "systemd-analyze", "tcpdump",
+	"capinfos", "editcap", "mergecap", "tshark", "zstd",
+	"bash", "dpkg", "git", "go", "ssh", "ssh-keygen", "sshd", "systemd-analyze",
 }
 
 // Find returns the path of a program's wrapper in the cache or, failing that,

@@ -26,7 +26,7 @@ group_wireshark() {
 	unpack tshark wireshark-common zstd
 	wrap zstd
 	# Wireshark ignores this variable under root, and so has no init.lua there.
-	for name in tshark editcap mergecap capinfos text2pcap; do
+	for name in tshark editcap mergecap capinfos; do
 		wrap "$name" "export WIRESHARK_DATA_DIR=$root/usr/share/wireshark"
 	done
 }
@@ -58,7 +58,6 @@ group_bpf() {
 
 group_guest() {
 	local meta found=
-	[[ $(uname -m) == x86_64 ]] || die "the test guest runs the machine's own programs, which needs amd64"
 	need fabric cc wireshark systemd
 	unpack qemu-system-x86 qemu-system-data seabios busybox-static rdmacm-utils ibverbs-providers \
 		ibverbs-utils tcpdump iproute2 libelf-dev make sudo

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +74,9 @@ func Run(t *testing.T) {
 	}
 	if testing.Short() {
 		t.Skip("booting guests takes minutes")
+	}
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the guest runs this machine's own programs, which needs amd64")
 	}
 	machines, err := findMachines()
 	if err != nil {
