@@ -17,9 +17,22 @@ contents:
   - {src: completions/fish/*, dst: /usr/share/fish/vendor_completions.d/}
   - {src: completions/zsh/*, dst: /usr/share/zsh/vendor-completions/, packager: deb}
   - {src: completions/zsh/*, dst: /usr/share/zsh/site-functions/, packager: rpm}
-  - {src: madcap.service, dst: /usr/lib/systemd/system/madcap.service}
+  - {src: packaging/madcap.service, dst: /usr/lib/systemd/system/madcap.service}
+  # The manual lies as in the repository, so that its links hold, and outside
+  # /usr/share/doc, which minimal systems leave out.
+  - {dst: /usr/share/madcap, type: dir}
+  - {src: README.md, dst: /usr/share/madcap/README.md}
+  - {src: THIRD-PARTY-NOTICES, dst: /usr/share/madcap/THIRD-PARTY-NOTICES}
+  - {src: docs, dst: /usr/share/madcap/docs, type: tree}
   - {src: samples, dst: /usr/share/madcap/samples, type: tree}
-  - {src: docs, dst: /usr/share/doc/madcap/docs, type: tree}
-  - {src: README.md, dst: /usr/share/doc/madcap/README.md}
+  - {src: capture, dst: /usr/share/madcap/capture, type: tree}
+  - {src: decode, dst: /usr/share/madcap/decode, type: tree}
+  - {src: packaging, dst: /usr/share/madcap/packaging, type: tree}
+  - {dst: /usr/share/doc/madcap, type: dir}
+  - {src: ../../madcap/README.md, dst: /usr/share/doc/madcap/README.md, type: symlink}
+  - {src: ../../madcap/THIRD-PARTY-NOTICES, dst: /usr/share/doc/madcap/THIRD-PARTY-NOTICES, type: symlink}
+  - {src: ../../madcap/docs, dst: /usr/share/doc/madcap/docs, type: symlink}
+  - {src: ../../madcap/samples, dst: /usr/share/doc/madcap/samples, type: symlink}
   - {src: LICENSE, dst: /usr/share/doc/madcap/copyright, packager: deb}
+  - {dst: /usr/share/licenses/madcap, type: dir, packager: rpm}
   - {src: LICENSE, dst: /usr/share/licenses/madcap/LICENSE, packager: rpm}

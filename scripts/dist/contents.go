@@ -55,17 +55,18 @@ func compress(path string) error {
 }
 
 // addFiles adds what comes from the repository as it is.
-func (r release) addFiles(dir, goos string) error {
-	files := []string{"LICENSE", "README.md"}
-	if goos == "linux" {
-		files = append(files, filepath.Join("packaging", "madcap.service"))
+func (r release) addFiles(dir string) error {
+	// Each keeps its path, as the manual links to them.
+	files := []string{
+		"LICENSE", "README.md", "packaging/madcap.service",
+		"capture/snoop/example_test.go", "decode/layers/example_test.go",
 	}
 	for _, file := range files {
 		data, err := os.ReadFile(filepath.Join(r.source, file))
 		if err != nil {
 			return err
 		}
-		if err := writeFile(filepath.Join(dir, filepath.Base(file)), data); err != nil {
+		if err := writeFile(filepath.Join(dir, file), data); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -55,11 +56,39 @@ func TestPackageInstalls(t *testing.T) {
 	}
 	captureAndDiagnose(t, filepath.Join(root, "usr/bin"))
 
+	t.Run("manual", func(t *testing.T) { wantWorkingLinks(t, filepath.Join(root, "usr/share/doc/madcap")) })
+	t.Run("notices", func(t *testing.T) {
+		notices, err := os.ReadFile(filepath.Join(root, "usr/share/doc/madcap/THIRD-PARTY-NOTICES"))
+		for _, want := range []string{"Go: LICENSE", "The Go Authors", "github.com/cilium/ebpf", "github.com/rivo/tview", "Apache License", "zstd/internal/xxhash/LICENSE"} {
+			if !strings.Contains(string(notices), want) {
+				t.Errorf("no %q: %v", want, err)
+			}
+		}
+	})
 	t.Run("unit", func(t *testing.T) { verifyUnit(t, root) })
 	t.Run("other files", func(t *testing.T) {
 		only(t, r.out, "madcap-1.2.3*.rpm")
 		testenv.Output(t, exec.Command("sh", "-ec", `cd "$1"; sha256sum -c SHA256SUMS; tar xf *.tar.gz; */bin/madview version`, "sh", r.out))
 	})
+}
+
+// wantWorkingLinks follows the links to files in the installed manual.
+func wantWorkingLinks(t *testing.T, doc string) {
+	link := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	pages, _ := filepath.Glob(filepath.Join(doc, "*", "*.md"))
+	pages = append(pages, only(t, doc, "README.md"), only(t, doc, "docs/testing.md"), only(t, doc, "samples/README.md"))
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			// filepath.Join would resolve ".." before the symbolic links.
+			if _, err := os.Stat(filepath.Dir(page) + "/" + match[1]); err != nil {
+				t.Errorf("%s: %v", filepath.Base(page), err)
+			}
+		}
+	}
 }
 
 // verifyUnit has systemd check the installed unit, and rate how much it exposes.

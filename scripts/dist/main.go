@@ -88,7 +88,7 @@ func (r release) buildPlatform(goos, goarch string) error {
 			return err
 		}
 	}
-	if err := r.addFiles(dir, goos); err != nil {
+	if err := errors.Join(r.addFiles(dir), r.addNotices(dir, goos, goarch, programs)); err != nil {
 		return err
 	}
 	switch goos {
