@@ -17,30 +17,56 @@ import (
 )
 
 var (
-	shBlock      = regexp.MustCompile("(?ms)^ *```sh\n(.*?)^ *```$")
+	shBlock      = regexp.MustCompile("(?ms)^ *```sh\n(.*?)^ *```$(?:\\s*```text\n(.*?)^ *```$)?")
 	code         = regexp.MustCompile("(?ms)^ *```.*?^ *```$|`[^`\n]*`")
 	link         = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchors = regexp.MustCompile(`[^\pL\pN_ -]`)
-	externalTool = regexp.MustCompile(`(?m)(?:^|\| *)(tshark|editcap|mergecap|capinfos|ibsim)\b`)
+	externalTool = regexp.MustCompile(`(?m)(?:^|\| *)(tshark|editcap|mergecap|capinfos)\b`)
 )
 
 // eachPage runs a parallel subtest for each page of the manual.
 func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
-	pages := []string{filepath.Join(testenv.Root(), "README.md")}
-	for _, folder := range []string{"docs", "samples"} {
-		more, _ := filepath.Glob(filepath.Join(testenv.Root(), folder, "*.md"))
-		pages = append(pages, more...)
-	}
-	for _, path := range pages {
+	for path, text := range readManual(t) {
 		t.Run(strings.TrimPrefix(path, testenv.Root()+"/"), func(t *testing.T) {
 			t.Parallel()
+			test(t, path, text)
+		})
+	}
+}
+
+// readManual returns the text of each page, by its path.
+func readManual(t *testing.T) map[string]string {
+	manual := map[string]string{}
+	for _, pattern := range []string{"README.md", "docs/*.md", "samples/*.md"} {
+		paths, _ := filepath.Glob(filepath.Join(testenv.Root(), pattern))
+		if len(paths) == 0 {
+			t.Fatal("no page matches", pattern)
+		}
+		for _, path := range paths {
 			text, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)
 			}
-			test(t, path, string(text))
-		})
+			manual[path] = string(text)
+		}
+	}
+	return manual
+}
+
+// TestThereIsSomethingToCheck keeps the other tests from passing because a pattern finds nothing.
+func TestThereIsSomethingToCheck(t *testing.T) {
+	var examples, outputs, links int
+	for _, text := range readManual(t) {
+		links += len(link.FindAllString(text, -1))
+		for _, match := range shBlock.FindAllStringSubmatch(text, -1) {
+			if examples++; match[2] != "" {
+				outputs++
+			}
+		}
+	}
+	if examples == 0 || outputs == 0 || links == 0 {
+		t.Errorf("found %d examples, %d with output, and %d links", examples, outputs, links)
 	}
 }
 
@@ -56,13 +82,29 @@ func TestExamples(t *testing.T) {
 		}
 		for _, at := range shBlock.FindAllStringSubmatchIndex(text, -1) {
 			t.Run(fmt.Sprint("line ", strings.Count(text[:at[0]], "\n")+1), func(t *testing.T) {
-				runBlock(t, text[at[2]:at[3]], home, path)
+				output := runBlock(t, text[at[2]:at[3]], home, path)
+				if at[4] >= 0 {
+					wantLines(t, output, text[at[4]:at[5]])
+				}
 			})
 		}
 	})
 }
 
-func runBlock(t *testing.T, script, home, path string) {
+// wantLines looks in an example's output for each line that the manual shows, up to any ellipsis.
+func wantLines(t *testing.T, output, shown string) {
+	for line := range strings.Lines(shown) {
+		start, _, _ := strings.Cut(line, "…")
+		if start = strings.TrimSpace(start); !strings.Contains(output, start) {
+			t.Errorf("the output lacks %q", start)
+		}
+	}
+	if t.Failed() {
+		t.Logf("%.4000s", output)
+	}
+}
+
+func runBlock(t *testing.T, script, home, path string) string {
 	for _, match := range externalTool.FindAllStringSubmatch(script, -1) {
 		testenv.Tool(t, match[1])
 	}
@@ -80,8 +122,9 @@ func runBlock(t *testing.T, script, home, path string) {
 		_ = cmd.Cancel() // for what the block left in the background
 	}
 	if err != nil {
-		t.Errorf("%v\n%s\n%s", err, script, out[max(0, len(out)-2000):])
+		t.Fatalf("%v\n%s\n%s", err, script, out[max(0, len(out)-2000):])
 	}
+	return string(out)
 }
 
 func TestLinks(t *testing.T) {
