@@ -73,7 +73,7 @@ type ConfigCounterGroup struct {
 //mad:attribute 0x0000 Ping
 type Ping struct {
 	BaseLayer
-	Host [216]byte `bits:"0+1728" is:"text"`
+	Host [216]byte `bits:"0+1728" is:"text,identifying"`
 }
 
 // SysStatPing is ibsysstat's ping. It has no data.
@@ -90,7 +90,7 @@ type SysStatPing struct {
 //mad:attribute 0x0011 SysStat
 type HostInfo struct {
 	BaseLayer
-	Host [216]byte `bits:"0+1728" is:"text"`
+	Host [216]byte `bits:"0+1728" is:"text,identifying"`
 }
 
 // CPUInfo is ibsysstat's query for a host's processors.
@@ -99,5 +99,5 @@ type HostInfo struct {
 //mad:attribute 0x0012 SysStat
 type CPUInfo struct {
 	BaseLayer
-	Text [216]byte `bits:"0+1728" is:"text"`
+	Text [216]byte `bits:"0+1728" is:"text,identifying"`
 }

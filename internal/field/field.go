@@ -81,6 +81,7 @@ type Field struct {
 	Hex          bool // numbers read better in hexadecimal
 	LittleEndian bool
 	Secret       bool // a key: masked on screen and replaced by redaction
+	Identifying  bool // tells of a host rather than the fabric: shown, but zeroed by redaction
 	Counter      bool // sticks at its largest value; see Saturated
 
 	Names []Name

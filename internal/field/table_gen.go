@@ -2096,7 +2096,7 @@ var ConfigCounterGroup = &Layout{Name: "ConfigCounterGroup", Prefix: "mlnx.confi
 var Ping = &Layout{Name: "Ping", Prefix: "ibping", Size: 216, Doc: "Ping is ibping's message. The response names the host.",
 	LayerType: layers.LayerTypePing,
 	Fields: []*Field{
-		{Name: "ibping.host", Label: "Host", Offset: 0, Width: 1728, Count: 1, Kind: Text},
+		{Name: "ibping.host", Label: "Host", Offset: 0, Width: 1728, Count: 1, Kind: Text, Identifying: true},
 	}}
 
 // SysStatPing describes the layout of that name in decode/layers.
@@ -2108,14 +2108,14 @@ var SysStatPing = &Layout{Name: "SysStatPing", Prefix: "sysstat.ping", Size: 0, 
 var HostInfo = &Layout{Name: "HostInfo", Prefix: "sysstat.hostinfo", Size: 216, Doc: "HostInfo is ibsysstat's query for a host's name.",
 	LayerType: layers.LayerTypeHostInfo,
 	Fields: []*Field{
-		{Name: "sysstat.hostinfo.host", Label: "Host", Offset: 0, Width: 1728, Count: 1, Kind: Text},
+		{Name: "sysstat.hostinfo.host", Label: "Host", Offset: 0, Width: 1728, Count: 1, Kind: Text, Identifying: true},
 	}}
 
 // CPUInfo describes the layout of that name in decode/layers.
 var CPUInfo = &Layout{Name: "CPUInfo", Prefix: "sysstat.cpuinfo", Size: 216, Doc: "CPUInfo is ibsysstat's query for a host's processors.",
 	LayerType: layers.LayerTypeCPUInfo,
 	Fields: []*Field{
-		{Name: "sysstat.cpuinfo.text", Label: "Text", Offset: 0, Width: 1728, Count: 1, Kind: Text},
+		{Name: "sysstat.cpuinfo.text", Label: "Text", Offset: 0, Width: 1728, Count: 1, Kind: Text, Identifying: true},
 	}}
 
 func formatLogType(dst []byte, v uint64) []byte { return layers.LogType(v).AppendTo(dst) }

@@ -165,6 +165,9 @@ func (f *wireField) notes() string {
 	if f.options["secret"] {
 		notes = append(notes, "Secret.")
 	}
+	if f.options["identifying"] {
+		notes = append(notes, "Zeroed by redaction.")
+	}
 	if f.options["le"] {
 		notes = append(notes, "Little-endian.")
 	}

@@ -79,6 +79,7 @@ func (m *model) descriptor(l *layout, f *wireField) []string {
 	add(f.options["hex"] || f.options["secret"] || f.number != nil && f.number.hex, "Hex: true")
 	add(f.options["le"], "LittleEndian: true")
 	add(f.options["secret"], "Secret: true")
+	add(f.options["identifying"], "Identifying: true")
 	add(f.options["counter"], "Counter: true")
 	add(f.number != nil && len(f.number.values) > 0, "Names: namesOf%s", f.goType)
 	add(f.number != nil && m.hasFormat(f.number), "Format: format%s", f.goType)

@@ -21,7 +21,7 @@ var byteArrayWidths = map[string]int{"GID": 128, "IP": 128, "Path": 512}
 // A misspelt tag or option is an error, since it could leave a key unmarked.
 var (
 	knownTags    = []string{"bits", "name", "is", "mask", "index", "first", "block", "ws", "wsfault"}
-	knownOptions = []string{"hex", "le", "secret", "counter", "text", "opaque", "trapdata", "private"}
+	knownOptions = []string{"hex", "le", "secret", "identifying", "counter", "text", "opaque", "trapdata", "private"}
 	tagKey       = regexp.MustCompile(`(\w+):"[^"]*"`)
 )
 

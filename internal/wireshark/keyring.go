@@ -84,17 +84,27 @@ func (k *keyring) replace(part []byte, frame *dissect.Frame, span dissect.Span) 
 	if isZero(key) {
 		return false
 	}
-	copy(part, k.standIn(key)[offset:])
+	copy(part, k.standIn(key, span.Field.Kind)[offset:])
 	return true
 }
 
-func (k *keyring) standIn(key []byte) []byte {
-	for attempt := uint32(0); ; attempt++ {
-		k.hash.Reset()
-		k.hash.Write(binary.BigEndian.AppendUint32(k.sum[:0], attempt))
-		k.hash.Write(key)
-		k.sum = k.hash.Sum(k.sum[:0])
-		if standIn := k.sum[:len(key)]; !isZero(standIn) && !bytes.Equal(standIn, key) {
+// standIn returns as many bytes as key has, valid until the next call. Text
+// gets letters, since a NUL would cut it short.
+func (k *keyring) standIn(key []byte, kind field.Kind) []byte {
+	for block := uint32(0); ; {
+		for k.sum = k.sum[:0]; len(k.sum) < len(key); block++ {
+			k.hash.Reset()
+			k.hash.Write(binary.BigEndian.AppendUint32(k.sum[len(k.sum):], block))
+			k.hash.Write(key)
+			k.sum = k.hash.Sum(k.sum)
+		}
+		standIn := k.sum[:len(key)]
+		if kind == field.Text {
+			for i, b := range standIn {
+				standIn[i] = 'a' + b%26
+			}
+		}
+		if !isZero(standIn) && !bytes.Equal(standIn, key) {
 			return standIn
 		}
 	}

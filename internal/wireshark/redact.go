@@ -65,12 +65,15 @@ func (r *redactor) redactFrame(frame *dissect.Frame) {
 	r.keepLinkHeaders(frame)
 	for span := range frame.Spans(dissect.InFrame) {
 		setBits(r.kept, span.Bit, span.Bits)
-		if start, end := span.Bytes(); span.Field.Secret && r.keys.replace(r.clean[start:end], frame, span) {
+		switch start, end := span.Bytes(); {
+		case span.Field.Identifying:
+			clear(r.clean[start:end])
+		case span.Field.Secret && r.keys.replace(r.clean[start:end], frame, span):
 			r.Keys++
 		}
 	}
 	end := payloadEnd(frame)
-	r.zeroUnknown(0, end)
+	r.zeroUnknown(end)
 	clear(r.clean[end:])
 	r.setChecksums(frame, end)
 	frame.Data, frame.Comments = r.clean, r.comments.redact(frame)
@@ -79,23 +82,30 @@ func (r *redactor) redactFrame(frame *dissect.Frame) {
 // keepLinkHeaders keeps what leads to the MAD whole, reserved bits included.
 func (r *redactor) keepLinkHeaders(frame *dissect.Frame) {
 	o := frame.Offsets
-	start, end := 0, max(o.MAD, 0)
-	switch {
-	case frame.IsMAD():
-	case frame.Origin.LinkType == pcapng.LinkTypeLinuxSLL:
-		end = min(ibwire.CookedSize, len(r.kept))
-	case frame.Origin.LinkType == pcapng.LinkTypeLinuxSLL2:
-		end = min(ibwire.Cooked2Size, len(r.kept))
+	// Only the innermost VLAN tag has fields, and the others lead to it.
+	start, end := 0, max(o.MAD, o.VLAN, 0)
+	switch frame.Origin.LinkType {
+	case pcapng.LinkTypeLinuxSLL:
+		end = max(end, min(ibwire.CookedSize, len(r.kept)))
+	case pcapng.LinkTypeLinuxSLL2:
+		end = max(end, min(ibwire.Cooked2Size, len(r.kept)))
 	}
-	if o.ERF != dissect.Absent && o.LRH != dissect.Absent {
-		// Extension headers can identify the host. Only their chain is kept.
-		for at := ibwire.ERFSize; at < o.LRH; at += ibwire.ERFExtensionSize {
-			r.kept[at] = ibwire.ERFMoreHeaders
-		}
-		setBits(r.kept, 0, 8*ibwire.ERFSize)
-		start, end = o.LRH, max(end, o.LRH)
+	if o.ERF != dissect.Absent {
+		start = r.keepERFChain(frame.Data)
 	}
-	setBits(r.kept, 8*start, 8*(end-start))
+	setBits(r.kept, 8*start, 8*max(end-start, 0))
+}
+
+// keepERFChain returns where a record's extension headers end. They can identify
+// the host, so of each it keeps only the bit that says whether another follows.
+func (r *redactor) keepERFChain(record []byte) (end int) {
+	const typeAt = 8
+	end = ibwire.ERFSize
+	for link := typeAt; record[link]&ibwire.ERFMoreHeaders != 0 && end < len(record); end += ibwire.ERFExtensionSize {
+		link = end
+		r.kept[link] = ibwire.ERFMoreHeaders
+	}
+	return end
 }
 
 func setBits(mask []byte, bit, bits int) {
@@ -106,9 +116,9 @@ func setBits(mask []byte, bit, bits int) {
 	}
 }
 
-func (r *redactor) zeroUnknown(start, end int) {
+func (r *redactor) zeroUnknown(end int) {
 	counted := false
-	for at := start; at < end; at++ {
+	for at := range end {
 		if r.kept[at] == 0xff {
 			counted = false
 		} else if r.clean[at]&^r.kept[at] != 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,6 +144,106 @@ func TestRedactionReachesEveryHidingPlace(t *testing.T) {
 		}
 	}
 	d.checkKeys(input)
+}
+
+// sendHeaderKeys sends a MAD of each class, with random bytes for its keys.
+func (f *filler) sendHeaderKeys(c *analyzetest.Capture) {
+	for class := range 256 {
+		m := analyzetest.Get(layers.Class(class), layers.AttrClassPortInfo, uint64(class))
+		for _, header := range field.ClassOf(layers.Class(class)).Headers {
+			for _, wire := range header.Layout.Fields {
+				if wire.Secret {
+					f.fill(wire.Bytes(m.Bytes[header.Offset:], 0), &field.Layout{})
+				}
+			}
+		}
+		c.Send(m)
+	}
+}
+
+func TestRedactionRemovesEverySensitiveField(t *testing.T) {
+	d := newDesk(t)
+	f := &filler{Rand: rand.New(rand.NewPCG(7, 7))}
+	input := d.craft("all.pcapng", func(c *analyzetest.Capture) {
+		f.sendAttributes(c)
+		f.sendTraps(c)
+		f.sendHeaderKeys(c)
+	})
+	safe := d.redact(input)
+	d.checkKeys(input)
+	seen := map[*field.Field]bool{}
+	analyzetest.ReplayFile(t, d.path(input), func(frame *dissect.Frame) {
+		for span := range frame.Spans(dissect.InFrame) {
+			start, end := span.Bytes()
+			if value := frame.Data[start:end]; (span.Field.Secret || span.Field.Identifying) && !isZero(value) {
+				seen[span.Field] = true
+				for piece := range slices.Chunk(value, 8) {
+					if bytes.Contains(safe, piece) {
+						t.Errorf("frame %d: % x of %s is still in the file", frame.Number, piece, span.Field.Name)
+					}
+				}
+			}
+		}
+	})
+	for _, wire := range field.Fields() {
+		if (wire.Secret || wire.Identifying) && !seen[wire] {
+			t.Errorf("no frame had %s of %s", wire.Label, wire.Parent.Name)
+		}
+	}
+}
+
+func TestRedactionDropsWhatHostsSayOfThemselves(t *testing.T) {
+	const ouiAt, dataAt = 36, 40
+	d := newDesk(t)
+	input := d.craft("ping.pcapng", func(c *analyzetest.Capture) {
+		for _, m := range []analyzetest.MAD{
+			analyzetest.Get(layers.ClassPing, layers.AttrPing, 1),
+			analyzetest.Get(layers.ClassSysStat, layers.AttrHostInfo, 2),
+			analyzetest.Get(layers.ClassSysStat, layers.AttrCPUInfo, 3),
+		} {
+			c.Send(m.Response().With32(ouiAt, uint32(layers.OUIOpenIB)).With(dataAt, []byte(secret)...))
+		}
+	})
+	shown := d.madview("print", input, "-e", "ibping.host", "-e", "sysstat.hostinfo.host", "-e", "sysstat.cpuinfo.text")
+	if strings.Count(shown, secret) != 3 {
+		t.Errorf("ordinary decoding shows %q", shown)
+	}
+	if bytes.Contains(d.redact(input), []byte(secret)) {
+		t.Error("a host's name is still in the file")
+	}
+}
+
+func TestRedactionKeepsOnlyTheChainOfERFExtensions(t *testing.T) {
+	const extensions = "\x91SECRETa" + "\x11SECRETb"
+	const outerTag, innerTag = "\x88\xa8\x00\x05", "\x81\x00\x00\x06"
+	var roce []byte
+	analyzetest.ReplayFile(t, testenv.Sample(t, "cm-reject.pcap"), func(frame *dissect.Frame) { roce = slices.Clone(frame.Data) })
+	notMAD := slices.Clone(roce)
+	notMAD[ibwire.EthernetSize+ibwire.IPv4MinSize+ibwire.UDPSize] = 4 // a reliable send
+	m := analyzetest.Get(layers.ClassSMP, layers.AttrNodeInfo, 1)
+	for name, record := range map[string]struct {
+		kind byte
+		body string
+	}{
+		"InfiniBand":       {ibwire.ERFTypeInfiniBand, string(ibwire.AppendMAD(nil, 0, &m.Address, m.Bytes[:])[ibwire.ERFSize:])},
+		"RoCE MAD":         {ibwire.ERFTypeEthernet, "\x00\x00" + string(roce)},
+		"mislabelled RoCE": {ibwire.ERFTypeInfiniBand, string(roce)},
+		"RoCE data":        {ibwire.ERFTypeEthernet, "\x00\x00" + string(notMAD)},
+		"two VLAN tags":    {ibwire.ERFTypeEthernet, "\x00\x00" + string(notMAD[:12]) + outerTag + innerTag + string(notMAD[12:])},
+	} {
+		header := []byte{8: ibwire.ERFMoreHeaders | record.kind, 14: byte(len(record.body) >> 8), 15: byte(len(record.body))}
+		frame := dissect.Frame{Origin: analyzetest.Wire()}
+		frame.Data = append(header, extensions+record.body...)
+		frame.Locate(pcapng.LinkTypeERF)
+		before := frame.Offsets
+		(&redactor{keys: newKeyring()}).redactFrame(&frame)
+		if frame.Locate(pcapng.LinkTypeERF); frame.Offsets != before || before.BTH == dissect.Absent {
+			t.Errorf("%s: the headers at %+v are now at %+v", name, before, frame.Offsets)
+		}
+		if bytes.Contains(frame.Data, []byte("SECRET")) {
+			t.Errorf("%s: an extension is still there", name)
+		}
+	}
 }
 
 func TestRedactionDropsHostsProcessesAndFilters(t *testing.T) {
