@@ -5,8 +5,12 @@ import (
 	"encoding/binary"
 )
 
-// maxDescriptions bounds the memory that a file of nothing but headers can take.
-const maxDescriptions = 1 << 17
+// These bound the memory that a file of nothing but headers can take.
+const (
+	maxDescriptions = 1 << 17
+	// maxOptionBytes is for the options of all sections and interfaces together.
+	maxOptionBytes = 64 << 20
+)
 
 const magicSize = 4
 
@@ -79,6 +83,9 @@ func (r *Reader) readSection(block []byte) error {
 	if major := order.uint16(fields[4:]); major != 1 {
 		return damaged(r.offset, "pcapng version %d.%d is not supported", major, order.uint16(fields[6:]))
 	}
+	if err := r.countOptions(order, fields[fixedSize:]); err != nil {
+		return err
+	}
 	var section Section
 	for code, value, rest := order.option(fields[fixedSize:]); code != optEnd; code, value, rest = order.option(rest) {
 		switch code {
@@ -105,6 +112,9 @@ func (r *Reader) readInterface(fields []byte) error {
 		return damaged(r.offset, "more than %d interfaces", maxDescriptions)
 	}
 	order := r.current.byteOrder
+	if err := r.countOptions(order, fields[fixedSize:]); err != nil {
+		return err
+	}
 	described := Interface{LinkType: LinkType(order.uint16(fields)), SnapLength: order.uint32(fields[4:])}
 	resolution, offset := uint8(resolutionMicro), int64(0)
 	for code, value, rest := order.option(fields[fixedSize:]); code != optEnd; code, value, rest = order.option(rest) {
@@ -118,6 +128,20 @@ func (r *Reader) readInterface(fields []byte) error {
 		}
 	}
 	r.addInterface(described, newClock(resolution, offset))
+	return nil
+}
+
+// countOptions adds to optionBytes what keeping a header's options would take.
+func (r *Reader) countOptions(order byteOrder, options []byte) error {
+	const stringSize = 16 // which even an empty comment costs
+	total := r.optionBytes
+	for code, value, rest := order.option(options); code != optEnd; code, value, rest = order.option(rest) {
+		total += stringSize + len(value)
+	}
+	if total > maxOptionBytes {
+		return damaged(r.offset, "more than %d MiB of text in section and interface headers", maxOptionBytes>>20)
+	}
+	r.optionBytes = total
 	return nil
 }
 

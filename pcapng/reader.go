@@ -18,7 +18,9 @@ const (
 	minBufferSize     = 512
 )
 
-// Reader reads a pcapng or classic pcap file from start to end.
+// Reader reads a pcapng or classic pcap file from start to end. It keeps the
+// sections and interfaces that it meets: up to 131,072 of each, with 64 MiB of
+// text in all. More than that counts as damage.
 //
 // One goroutine may call Next while others call the remaining methods.
 type Reader struct {
@@ -33,6 +35,8 @@ type Reader struct {
 	current layout
 	// described is an offset up to which layouts is known to be complete.
 	described atomic.Int64
+	// optionBytes is the memory that the text of sections and interfaces takes.
+	optionBytes int
 
 	// mutex guards what follows. The slices only ever grow.
 	mutex      sync.Mutex

@@ -316,3 +316,25 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestTextOfHeadersIsBounded(t *testing.T) {
+	long := bytes.Repeat(le.Option(1, strings.Repeat("x", 1<<15)), 32)
+	for name, block := range map[string][]byte{
+		"sections":       le.Section(long),
+		"interfaces":     le.Interface(1, long),
+		"empty comments": le.Interface(1, bytes.Repeat(le.Option(1, ""), 1<<16)),
+	} {
+		// Each block takes about 1 MiB to keep.
+		parts := []io.Reader{bytes.NewReader(le.Section())}
+		for range 70 {
+			parts = append(parts, bytes.NewReader(block))
+		}
+		reader, _, err := readAll(io.MultiReader(parts...))
+		if _, isDamage := errors.AsType[*pcapng.FormatError](err); !isDamage || !strings.Contains(err.Error(), "more than 64 MiB") {
+			t.Errorf("%s give %v", name, err)
+		}
+		if kept := len(reader.Sections()) - 1 + len(reader.Interfaces()); kept < 63 || kept > 64 {
+			t.Errorf("%d blocks of %s were kept", kept, name)
+		}
+	}
+}
