@@ -26,7 +26,7 @@ func Example() {
 	var raw pcapng.Packet
 	var packet decode.Packet
 	for reader.Next(&raw) == nil {
-		packet.Decode(&raw, reader.Interfaces()[raw.Interface].LinkType)
+		packet.Decode(&raw, reader.Interfaces()[raw.Interface])
 		if packet.MAD() == nil {
 			continue
 		}

@@ -11,7 +11,8 @@ import (
 type Field struct{ field *dissect.Field }
 
 // Lookup returns the field with a name that "madview fields" lists, such as
-// portinfo.lid, or with Wireshark's name for it. It returns nil for any other
+// portinfo.lid, or with Wireshark's name for it. As in filters, letter case,
+// underscores, hyphens and spaces do not matter. It returns nil for an unknown
 // name, and for the fields that need analysis of several packets.
 func Lookup(name string) *Field {
 	if f := dissect.Lookup(name); f != nil && !f.Derived {
@@ -27,12 +28,18 @@ func FieldNames() []string {
 	})
 }
 
-// Value is one value of a field, even of a key.
+// IsNumeric reports whether the field's values are in [Value.Uint] rather than
+// in [Value.Bytes].
+func (f *Field) IsNumeric() bool { return f.field.Type.IsNumeric() }
+
+// Value is one value of a field, even of a key. [Field.IsNumeric] says which
+// member holds it; the other is zero.
 type Value struct {
 	// Uint holds a number or a boolean. Convert it to int64 for a signed number,
 	// and for the nanoseconds of a duration or a time.
 	Uint uint64
-	// Bytes holds anything else. It is valid until the next value is read.
+	// Bytes holds text, an address, a route or plain bytes. It is valid until
+	// the next value is read.
 	Bytes []byte
 }
 
@@ -41,7 +48,7 @@ type Value struct {
 func (f *Field) Values(p *Packet) iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		f.field.Any(&p.frame, func(v dissect.Value) bool {
-			if f.field.Type.IsNumeric() {
+			if f.IsNumeric() {
 				return !yield(Value{Uint: v.Uint})
 			}
 			return !yield(Value{Bytes: v.Bytes})
@@ -49,7 +56,7 @@ func (f *Field) Values(p *Packet) iter.Seq[Value] {
 	}
 }
 
-// AppendText appends the field's values as "madview print -e" writes them.
-func (f *Field) AppendText(dst []byte, p *Packet) []byte {
+// AppendValues appends the field's values as "madview print -e" writes them.
+func (f *Field) AppendValues(dst []byte, p *Packet) []byte {
 	return f.field.AppendValues(dst, &p.frame, p.keys())
 }

@@ -12,29 +12,57 @@ import (
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
-// Packet is a decoded frame. One Packet serves any number of frames, and its
-// Append methods allocate nothing. Call Decode before any other method, and use
-// it from one goroutine at a time.
+// Packet is a decoded frame. One Packet serves all the frames of a capture, and
+// its Append methods allocate nothing. Call Decode before any other method, and
+// use it from one goroutine at a time.
 type Packet struct {
 	// ShowKeys puts M_Keys, SM_Keys and other keys into text, which otherwise masks them.
 	ShowKeys bool
 
-	frame  dissect.Frame
-	origin capmeta.Interface
+	frame dissect.Frame
+	// origins holds the interfaces met so far, by index.
+	origins map[int]*origin
 }
 
-// Decode makes p stand for a packet from an interface of the given link type.
-// It copies no bytes, so p is valid only as long as packet.Data is. Anything may
-// be decoded: what is cut short or malformed is shown as far as it goes.
-func (p *Packet) Decode(packet *pcapng.Packet, link pcapng.LinkType) {
+// origin is an interface with the description from which it was parsed.
+type origin struct {
+	capmeta.Interface
+	description string
+}
+
+// Decode makes p stand for a packet that was captured on an interface. Only the
+// interface's LinkType is needed; its name and description fill frame.interface,
+// frame.host, frame.device and frame.port. frame.time_relative counts from the
+// first packet that p decoded, and frame.time_delta from the one before.
+//
+// Decode copies no bytes, so p is valid only as long as packet.Data is. Anything
+// may be decoded: what is cut short or malformed is shown as far as it goes.
+func (p *Packet) Decode(packet *pcapng.Packet, from pcapng.Interface) {
 	f := &p.frame
 	if f.Origin == nil {
 		f.Start = packet.Timestamp
 	}
 	f.Previous = f.Timestamp
-	f.Packet, f.Number, f.Origin = *packet, uint32(packet.Number), &p.origin
-	f.Locate(link)
+	f.Packet, f.Number, f.Origin = *packet, uint32(packet.Number), p.originOf(packet.Interface, from)
+	f.Locate(from.LinkType)
 }
+
+func (p *Packet) originOf(index int, from pcapng.Interface) *capmeta.Interface {
+	known := p.origins[index]
+	if known == nil || known.Name != from.Name || known.description != from.Description {
+		if p.origins == nil {
+			p.origins = map[int]*origin{}
+		}
+		known = &origin{capmeta.ParseInterface(from), from.Description}
+		p.origins[index] = known
+	}
+	known.LinkType = from.LinkType
+	return &known.Interface
+}
+
+// Reset readies p for another capture, whose times count from its own first
+// packet. ShowKeys stays.
+func (p *Packet) Reset() { *p = Packet{ShowKeys: p.ShowKeys} }
 
 // MAD returns what was captured of the MAD's 256 bytes, or nil if the packet is no MAD.
 func (p *Packet) MAD() []byte { return p.frame.MAD[:p.frame.Captured] }
