@@ -53,7 +53,13 @@ func (l *layout) check() error {
 func (m *model) checkAttributeIDs() error {
 	all := slices.Clone(m.named)
 	for _, variants := range m.attributes() {
-		all = append(all, variants[0].attribute)
+		first := variants[0].attribute
+		for _, l := range variants[1:] {
+			if l.attribute.id != first.id || !slices.Equal(l.attribute.classes, first.classes) {
+				return fmt.Errorf("%s and %s are variants of %s, and need the same ID and classes", variants[0].name, l.name, first.name)
+			}
+		}
+		all = append(all, first)
 	}
 	owners := map[string]string{}
 	for _, a := range all {

@@ -47,6 +47,20 @@ func TestRejectsBadDeclarations(t *testing.T) {
 		{"//mad:attribute 1 SA\ntype A struct{BaseLayer}", "mad:layout is missing"},
 		{"//mad:layuot a 4\ntype A struct{}", "unknown directive"},
 		{"//mad:attribute 1 SA\n" + head + "BaseLayer\n}\n//mad:named SA\nconst _ AttributeID = 1 // B", "is both B and A"},
+		{"//mad:attribute 1 name=B\n" + head + "BaseLayer\n}", "the class is missing"},
+		{"//mad:attribute 1 SA\n" + head + "BaseLayer\n}\n//mad:attribute 2 SA name=A\n//mad:layout b 1\ntype B struct{BaseLayer}", "the same ID and classes"},
+		{"//mad:layout b 4\n" + head + "}", "mad:layout is given twice"},
+		{"type (\nB uint8\n//mad:layout a 4\nA struct{X uint8}\n)", "A.X has no tag"},
+		{"//mad:enum\ntype (\nA uint8\nB uint8\n)", "a.go:3:1: a directive must stand right above"},
+		{"//mad:layout a 4\n\ntype A struct{}", "must stand right above"},
+		{"//mad:hex\ntype A int", "only a struct or an integer"},
+		{"//mad:enmu\ntype A uint8", "A: mad:enmu: unknown directive"},
+		{"//mad:enum hx\ntype A uint8", "wrong arguments"},
+		{"//mad:enum\n//mad:flags\ntype A uint8", "only one directive"},
+		{"//mad:nmaed SA\nconst _ AttributeID = 1 // B", "unknown directive"},
+		{"//mad:named SA PM\nconst _ AttributeID = 1 // B", "exactly one class"},
+		{"//mad:named SA\nconst _ AttributeID = 1", "its name as a trailing comment"},
+		{"//mad:enum\ntype A uint8\nconst B, C A = 1, 2 // D", "a line of its own"},
 	} {
 		dir := t.TempDir()
 		source := "package layers\n\n" + strings.ReplaceAll(test.source, "'", "`") + "\n"

@@ -9,8 +9,6 @@ import (
 	"go/token"
 	"go/types"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -50,13 +48,17 @@ func parseDeclarations(dir string) ([]ast.Decl, error) {
 		return nil, err
 	}
 	var decls []ast.Decl
+	positions := token.NewFileSet()
 	for _, name := range names {
 		if strings.HasSuffix(name, "_test.go") || strings.HasSuffix(name, "_gen.go") {
 			continue
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
+		file, err := parser.ParseFile(positions, name, nil, parser.ParseComments)
 		if err != nil {
 			return nil, err
+		}
+		if stray := strayDirective(file); stray != nil {
+			return nil, fmt.Errorf("%s: a directive must stand right above one type, or above a const declaration", positions.Position(stray.Pos()))
 		}
 		decls = append(decls, file.Decls...)
 	}
@@ -75,105 +77,81 @@ func (m *model) addDeclaration(decl ast.Decl, bodies map[*layout]*ast.StructType
 	if !ok || gen.Tok != token.TYPE {
 		return nil
 	}
-	spec := gen.Specs[0].(*ast.TypeSpec)
-	directives := directivesOf(gen.Doc)
-	switch t := spec.Type.(type) {
-	case *ast.Ident:
-		if integerWidths[t.Name] != 0 {
-			m.numbers = append(m.numbers, newNumber(spec.Name.Name, t.Name, directives))
+	for _, spec := range gen.Specs {
+		spec := spec.(*ast.TypeSpec)
+		if err := m.addType(spec, docOf(gen, spec), bodies); err != nil {
+			return fmt.Errorf("%s: %w", spec.Name, err)
 		}
-	case *ast.StructType:
-		if len(directives) == 0 {
-			return nil
-		}
-		l := &layout{name: spec.Name.Name, doc: oneLine(gen.Doc)}
-		for name, args := range directives {
-			if err := l.applyDirective(name, args); err != nil {
-				return fmt.Errorf("%s: mad:%s: %w", l.name, name, err)
-			}
-		}
-		m.layouts, bodies[l] = append(m.layouts, l), t
 	}
 	return nil
 }
 
-// directivesOf returns the arguments of each //mad: line, by its name.
-func directivesOf(doc *ast.CommentGroup) map[string][]string {
-	if doc == nil {
+func (m *model) addType(spec *ast.TypeSpec, doc *ast.CommentGroup, bodies map[*layout]*ast.StructType) error {
+	if underlying := types.ExprString(spec.Type); integerWidths[underlying] != 0 {
+		n := &number{name: spec.Name.Name, underlying: underlying, kind: "Uint"}
+		m.numbers = append(m.numbers, n)
+		return applyDirectives(doc, n.applyDirective)
+	}
+	if len(directivesOf(doc)) == 0 {
 		return nil
 	}
-	directives := map[string][]string{}
-	for _, comment := range doc.List {
-		if d, ok := ast.ParseDirective(comment.Slash, comment.Text); ok && d.Tool == "mad" {
-			directives[d.Name] = strings.Fields(d.Args)
-		}
+	body, isStruct := spec.Type.(*ast.StructType)
+	if !isStruct {
+		return errors.New("only a struct or an integer of fixed width takes directives")
 	}
-	return directives
+	l := &layout{name: spec.Name.Name, doc: oneLine(doc)}
+	m.layouts, bodies[l] = append(m.layouts, l), body
+	return applyDirectives(doc, l.applyDirective)
+}
+
+// docOf returns a type's own comment, which in a group is not the declaration's.
+func docOf(decl *ast.GenDecl, spec *ast.TypeSpec) *ast.CommentGroup {
+	if decl.Lparen.IsValid() {
+		return spec.Doc
+	}
+	return decl.Doc
 }
 
 func oneLine(comment *ast.CommentGroup) string {
 	return strings.Join(strings.Fields(comment.Text()), " ")
 }
 
-func newNumber(name, underlying string, directives map[string][]string) *number {
-	n := &number{name: name, underlying: underlying, kind: "Uint"}
-	_, n.hex = directives["hex"]
-	if args, ok := directives["enum"]; ok {
-		n.kind, n.hex = "Enum", slices.Contains(args, "hex")
-	}
-	if _, ok := directives["flags"]; ok {
-		n.kind, n.hex = "Flags", true
-	}
-	return n
-}
-
-func (l *layout) applyDirective(name string, args []string) (err error) {
-	switch {
-	case name == "layout" && len(args) == 2:
-		l.prefix = args[0]
-		l.size, err = strconv.Atoi(args[1])
-	case name == "wireshark" && len(args) == 1:
-		l.wireshark = args[0]
-	case name == "attribute" && len(args) >= 2:
-		l.attribute = &attribute{name: l.name, classes: args[1:]}
-		if as, ok := strings.CutPrefix(args[len(args)-1], "name="); ok {
-			l.attribute.name, l.attribute.classes = as, args[1:len(args)-1]
+// addConstants takes a constant's trailing comment as the name of its value, or
+// under mad:named as the name of an attribute.
+func (m *model) addConstants(decl *ast.GenDecl) error {
+	class, err := namedClass(decl.Doc)
+	for i := 0; i < len(decl.Specs) && err == nil; i++ {
+		c := decl.Specs[i].(*ast.ValueSpec)
+		if err = m.addConstant(c, class); err != nil {
+			err = fmt.Errorf("%s: %w", c.Names[0], err)
 		}
-		l.attribute.id, err = strconv.ParseUint(args[0], 0, 16)
-	case name == "trap" && len(args) > 0:
-		l.traps = make([]uint64, len(args))
-		for i := 0; i < len(args) && err == nil; i++ {
-			l.traps[i], err = strconv.ParseUint(args[i], 0, 16)
-		}
-	default:
-		err = errors.New("unknown directive, or wrong number of arguments")
 	}
 	return err
 }
 
-// addConstants takes a constant's trailing comment as the name of its value, or
-// under mad:named as the name of an attribute.
-func (m *model) addConstants(decl *ast.GenDecl) error {
-	classes := directivesOf(decl.Doc)["named"]
-	for _, spec := range decl.Specs {
-		c := spec.(*ast.ValueSpec)
-		if c.Type == nil || c.Comment == nil {
-			continue
+func (m *model) addConstant(c *ast.ValueSpec, class string) error {
+	if c.Type == nil || c.Comment == nil {
+		if class != "" {
+			return errors.New("under mad:named a constant needs a type, and its name as a trailing comment")
 		}
-		n := m.number(types.ExprString(c.Type))
-		if (n == nil || n.kind == "Uint") && len(classes) == 0 {
-			continue
-		}
-		result, err := types.Eval(token.NewFileSet(), nil, token.NoPos, types.ExprString(c.Values[0]))
-		if err != nil {
-			return fmt.Errorf("%s: a named value must be written in literals: %w", c.Names[0], err)
-		}
-		v, _ := constant.Uint64Val(result.Value)
-		if len(classes) > 0 {
-			m.named = append(m.named, &attribute{v, oneLine(c.Comment), classes})
-		} else {
-			n.values = append(n.values, value{v, oneLine(c.Comment)})
-		}
+		return nil
+	}
+	n := m.number(types.ExprString(c.Type))
+	if (n == nil || n.kind == "Uint") && class == "" {
+		return nil
+	}
+	if len(c.Values) != 1 {
+		return errors.New("a named value needs a line of its own")
+	}
+	result, err := types.Eval(token.NewFileSet(), nil, token.NoPos, types.ExprString(c.Values[0]))
+	if err != nil {
+		return fmt.Errorf("a named value must be written in literals: %w", err)
+	}
+	v, _ := constant.Uint64Val(result.Value)
+	if class != "" {
+		m.named = append(m.named, &attribute{v, oneLine(c.Comment), []string{class}})
+	} else {
+		n.values = append(n.values, value{v, oneLine(c.Comment)})
 	}
 	return nil
 }
