@@ -10,6 +10,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/reference/privatedata"
 	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
@@ -68,8 +69,8 @@ func serializeAlone(t *testing.T, l gopacket.SerializableLayer) []byte {
 }
 
 func FuzzPrivateData(f *testing.F) {
-	for _, test := range privateDataTests {
-		f.Add(uint16(test.message), uint64(test.service), unhex(f, test.data))
+	for _, test := range privatedata.Examples {
+		f.Add(uint16(test.Message), uint64(test.Service), test.Bytes(f))
 	}
 	f.Fuzz(func(t *testing.T, message uint16, service uint64, data []byte) {
 		data = slices.Clip(data)

@@ -19,7 +19,7 @@ func isNVMeRequest(data []byte) bool {
 		return false
 	}
 	receive, send := littleEndian.Uint16(data[4:]), littleEndian.Uint16(data[6:])
-	return send != 0 && receive == send+1
+	return send != 0 && int(receive) == int(send)+1
 }
 
 // NVMeReply is the private data with which an NVMe-oF target accepts a queue.

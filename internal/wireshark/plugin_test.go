@@ -13,6 +13,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/analyze/analyzetest"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/reference/privatedata"
 	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
@@ -209,6 +210,28 @@ func TestPluginAgreesWithMadviewOnEveryField(t *testing.T) {
 			t.Errorf("no frame had %s", name)
 		}
 	}
+}
+
+func TestPluginRecognisesPrivateDataAsMadviewDoes(t *testing.T) {
+	at := func(id layers.AttributeID, label string) int {
+		return analyzetest.CMData + field.AttributeOf(layers.ClassCM, 0, id).Layouts[0].Field(label).Offset/8
+	}
+	d := newDeskWithPlugin(t)
+	d.compareWithMadview(d.craft("private.pcapng", func(c *analyzetest.Capture) {
+		for i, example := range privatedata.Examples {
+			id, message := uint32(2*i+1), example.Message
+			var m analyzetest.MAD
+			if message == layers.AttrREQ || message == layers.AttrSIDRREQ {
+				m = analyzetest.CM(message, uint64(id), id, 0).With64(at(message, "ServiceID"), uint64(example.Service))
+			} else {
+				if example.Service != 0 {
+					c.Send(analyzetest.CM(layers.AttrREQ, uint64(id), id, 0).With64(at(layers.AttrREQ, "ServiceID"), uint64(example.Service)))
+				}
+				m = analyzetest.CM(message, uint64(id), id+1, id).Reversed()
+			}
+			c.Send(m.With(at(message, "PrivateData"), example.Bytes(t)...))
+		}
+	}))
 }
 
 func TestPluginAgreesWithMadviewOnRecordings(t *testing.T) {

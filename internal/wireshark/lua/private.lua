@@ -1,4 +1,5 @@
 -- Recognises the private data of CM messages, as layers.PrivateDataTypes does.
+-- The examples in internal/reference/privatedata test both.
 
 local REQ, REJ, REP, SIDR_REQ = 0x10, 0x12, 0x13, 0x17
 local ISER_PORT, NVME_PORT = 3260, 4420
@@ -47,6 +48,16 @@ local function plausible_srp(raw, length_at, formats_at)
     return length >= 64 and length < 2 ^ 20 and (formats == 2 or formats == 4 or formats == 6)
 end
 
+---@param raw string
+---@return boolean
+local function is_nvme_request(raw)
+    if number_at(raw, 0, 2) ~= 0 or raw:sub(11, 32) ~= ("\0"):rep(22) then
+        return false
+    end
+    local receive, send = raw:byte(5) + 256 * raw:byte(6), raw:byte(7) + 256 * raw:byte(8)
+    return send ~= 0 and receive == send + 1
+end
+
 ---@param service string
 ---@param raw string
 ---@param over_rdmacm boolean
@@ -58,10 +69,12 @@ local function request_format(service, raw, over_rdmacm)
         return "RTRSRequest"
     elseif service_port(service) == NVME_PORT then
         return "NVMeRequest"
-    elseif over_rdmacm and number_at(raw, 11, 1) == 0 and plausible_srp(raw, 12, 8) then
+    elseif over_rdmacm and #raw >= 56 and number_at(raw, 11, 1) == 0 and plausible_srp(raw, 12, 8) then
         return "SRPLoginRequestRDMA"
-    elseif not over_rdmacm and raw:find("^\0\0\0\0\0\0\0\0") and plausible_srp(raw, 16, 24) then
+    elseif not over_rdmacm and #raw >= 64 and raw:find("^\0\0\0\0\0\0\0\0") and plausible_srp(raw, 16, 24) then
         return "SRPLoginRequest"
+    elseif over_rdmacm and is_nvme_request(raw) then
+        return "NVMeRequest"
     end
     return symmetric_format(service)
 end
@@ -79,10 +92,10 @@ local function answer_format(service, raw, is_reject)
         if service_port(service) == NVME_PORT and number_at(raw, 2, 2) > 0 then
             return "NVMeReject"
         end
-        return raw:find("^\xc2\0\0\0\0\x01\0") and "SRPLoginReject" or nil
+        return #raw >= 32 and raw:find("^\xc2\0\0\0\0\x01\0") and "SRPLoginReject" or nil
     elseif service_port(service) == NVME_PORT then
         return "NVMeReply"
-    elseif raw:find("^\xc0\0\0\0") and plausible_srp(raw, 16, 24) then
+    elseif #raw >= 52 and raw:find("^\xc0\0\0\0") and plausible_srp(raw, 16, 24) then
         return "SRPLoginResponse"
     end
     return symmetric_format(service)
@@ -95,7 +108,7 @@ end
 local function private_layouts(message, service, raw)
     local found, format = {}, nil
     if message == REQ or message == SIDR_REQ then
-        if service_port(service) and raw:find("^[\0-\x0f][\x40-\x4f\x60-\x6f]") then
+        if service_port(service) and #raw >= tables.layouts.RDMACM.size and raw:find("^.[\x40-\x4f\x60-\x6f]") then
             found[1] = tables.layouts.RDMACM
             raw = raw:sub(found[1].size + 1)
         end
