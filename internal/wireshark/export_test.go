@@ -3,6 +3,7 @@ package wireshark
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,6 +77,27 @@ func corpus(t *testing.T) []string {
 
 func TestSamplesSurviveWiresharksTools(t *testing.T) { eachCapture(t, samples(t), desk.checkExport) }
 func TestCorpusSurvivesWiresharksTools(t *testing.T) { eachCapture(t, corpus(t), desk.checkExport) }
+
+func TestStartOfTheLargeCaptureSurvivesExportAndRedaction(t *testing.T) {
+	t.Parallel()
+	const frames = 20_000
+	file, err := os.Open(testenv.Corpus(t, "large", "sweeps.pcap.gz"))
+	d := newDesk(t)
+	d.check(err)
+	defer func() { _ = file.Close() }()
+	plain, _, err := pcapng.Decompress(file)
+	d.check(err)
+	var start bytes.Buffer
+	reader, err := pcapng.NewReader(io.TeeReader(plain, &start))
+	d.check(err)
+	var packet pcapng.Packet
+	for packet.Number <= frames {
+		d.check(reader.Next(&packet))
+	}
+	input := d.write("start.pcap", start.Bytes()[:packet.Offset])
+	d.checkExport(input)
+	checkRedactedDiagnosis(d, input)
+}
 
 // hostCapture has an answered query, a local SMP and a query that times out.
 func hostCapture(c *analyzetest.Capture) {
