@@ -61,7 +61,8 @@ func (e Export) Write(ctx context.Context, w io.Writer, captures *store.Store) (
 		return result, err
 	}
 	if e.Redact {
-		// Comments come from the redacted copy, so they cannot give anything away.
+		// Comments come from the redacted copy, which is read without the name map
+		// and the topology file, so they tell nothing that its packets do not.
 		if captures, result.Redactions, err = redactedCopy(ctx, captures); err != nil {
 			return result, err
 		}
