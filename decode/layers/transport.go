@@ -10,17 +10,6 @@ import (
 	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
-// Sizes in bytes.
-const (
-	erfSize          = 16
-	erfExtensionSize = 8
-	lrhSize          = 8
-	grhSize          = 40
-	bthSize          = 12
-	icrcSize         = 4
-	vcrcSize         = 2
-)
-
 // ERF is the record header in which ibdump and Wireshark wrap an InfiniBand
 // packet, as link type 197. Contents includes any extension headers.
 //
@@ -47,8 +36,8 @@ func (e *ERF) Time() time.Time {
 // DecodeFromBytes implements gopacket.DecodingLayer. It ignores RecordLength,
 // which some writers get wrong.
 func (e *ERF) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
-	size := erfSize
-	for flag := 8; flag < len(data) && data[flag]&0x80 != 0; size += erfExtensionSize {
+	size := ibwire.ERFSize
+	for flag := 8; flag < len(data) && data[flag]&0x80 != 0; size += ibwire.ERFExtensionSize {
 		flag = size
 	}
 	b, err := e.split(data, size, "ERF", df)
@@ -69,15 +58,15 @@ func (e *ERF) NextLayerType() gopacket.LayerType {
 // headers. FixLengths sets both lengths.
 func (e *ERF) SerializeTo(b gopacket.SerializeBuffer, opts gopacket.SerializeOptions) error {
 	if opts.FixLengths {
-		if size, room := len(b.Bytes()), math.MaxUint16-erfSize; size > room {
+		if size, room := len(b.Bytes()), math.MaxUint16-ibwire.ERFSize; size > room {
 			return fmt.Errorf("an ERF record holds %d bytes, not %d", room, size)
 		}
 		e.WireLength = uint16(len(b.Bytes()))
-		e.RecordLength = e.WireLength + erfSize
+		e.RecordLength = e.WireLength + ibwire.ERFSize
 	}
 	plain := *e
 	plain.Extended = false
-	w := prepend(b, erfSize)
+	w := prepend(b, ibwire.ERFSize)
 	plain.encode(&w, 0)
 	return w.err
 }
@@ -113,9 +102,9 @@ type LRH struct {
 // DecodeFromBytes implements gopacket.DecodingLayer. The payload ends with the
 // ICRC, where PktLen says.
 func (l *LRH) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
-	b, err := l.split(data, lrhSize, "LRH", df)
+	b, err := l.split(data, ibwire.LRHSize, "LRH", df)
 	l.decode(b)
-	if size := 4*int(l.PktLen) - lrhSize; size > 0 && size < len(l.Payload) {
+	if size := 4*int(l.PktLen) - ibwire.LRHSize; size > 0 && size < len(l.Payload) {
 		l.Payload = l.Payload[:size]
 	}
 	return err
@@ -137,13 +126,13 @@ func (l *LRH) NextLayerType() gopacket.LayerType {
 // FixLengths sets PktLen, and ComputeChecksums fills in both CRCs.
 func (l *LRH) SerializeTo(b gopacket.SerializeBuffer, opts gopacket.SerializeOptions) error {
 	if opts.FixLengths {
-		l.PktLen = uint16((lrhSize + len(b.Bytes())) / 4)
+		l.PktLen = uint16((ibwire.LRHSize + len(b.Bytes())) / 4)
 	}
-	w := prepend(b, lrhSize)
+	w := prepend(b, ibwire.LRHSize)
 	if l.encode(&w, 0); w.err != nil {
 		return w.err
 	}
-	if err := extend(b, vcrcSize).err; err != nil {
+	if err := extend(b, ibwire.VCRCSize).err; err != nil {
 		return err
 	}
 	if opts.ComputeChecksums {
@@ -185,7 +174,7 @@ func (g *GRH) SerializeTo(b gopacket.SerializeBuffer, opts gopacket.SerializeOpt
 	if opts.FixLengths {
 		g.PayLen = uint16(len(b.Bytes()))
 	}
-	w := prepend(b, grhSize)
+	w := prepend(b, ibwire.GRHSize)
 	g.encode(&w, 0)
 	return w.err
 }
@@ -256,11 +245,11 @@ func (h *BTH) NextLayerType() gopacket.LayerType {
 // SerializeTo implements gopacket.SerializableLayer. It also appends four zero
 // bytes for the ICRC, which LRH can fill in. On RoCE they stay zero.
 func (h *BTH) SerializeTo(b gopacket.SerializeBuffer, _ gopacket.SerializeOptions) error {
-	w := prepend(b, bthSize)
+	w := prepend(b, ibwire.BTHSize)
 	if h.encode(&w, 0); w.err != nil {
 		return w.err
 	}
-	return extend(b, icrcSize).err
+	return extend(b, ibwire.ICRCSize).err
 }
 
 // QKeyGSI is the Q_Key of every MAD on QP 1.

@@ -2285,8 +2285,6 @@ var namesOfAlternatePathStatus = []Name{
 	{0xd, "SL rejected"},
 }
 
-func formatTimeout(dst []byte, v uint64) []byte { return layers.Timeout(v).AppendTo(dst) }
-
 func formatLinkWidth(dst []byte, v uint64) []byte { return layers.LinkWidth(v).AppendTo(dst) }
 
 var namesOfLinkWidth = []Name{
@@ -2680,6 +2678,8 @@ var namesOfSMState = []Name{
 	{0x2, "Standby"},
 	{0x3, "Master"},
 }
+
+func formatTimeout(dst []byte, v uint64) []byte { return layers.Timeout(v).AppendTo(dst) }
 
 func formatNextHeader(dst []byte, v uint64) []byte { return layers.NextHeader(v).AppendTo(dst) }
 

@@ -11,17 +11,13 @@ import (
 	netlayers "github.com/google/gopacket/layers"
 
 	"github.com/madcap-ib/madcap/decode/layers"
-)
-
-const (
-	v1EtherType = 0x8915
-	v2Port      = 4791
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // init fills two entries that gopacket's own tables leave empty.
 func init() {
-	netlayers.RegisterUDPPortLayerType(v2Port, layers.LayerTypeBTH)
-	netlayers.EthernetTypeMetadata[v1EtherType] = netlayers.EnumMetadata{
+	netlayers.RegisterUDPPortLayerType(ibwire.PortRoCEv2, layers.LayerTypeBTH)
+	netlayers.EthernetTypeMetadata[ibwire.EtherTypeRoCEv1] = netlayers.EnumMetadata{
 		DecodeWith: layers.LayerTypeGRH,
 		Name:       "RoCE",
 		LayerType:  layers.LayerTypeGRH,
