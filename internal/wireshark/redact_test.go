@@ -233,7 +233,7 @@ func TestRedactionKeepsOnlyTheChainOfERFExtensions(t *testing.T) {
 	} {
 		header := []byte{8: ibwire.ERFMoreHeaders | record.kind, 14: byte(len(record.body) >> 8), 15: byte(len(record.body))}
 		frame := dissect.Frame{Origin: analyzetest.Wire()}
-		frame.Data = append(header, extensions+record.body...)
+		frame.Data = slices.Concat(header, []byte(extensions+record.body))
 		frame.Locate(pcapng.LinkTypeERF)
 		before := frame.Offsets
 		(&redactor{keys: newKeyring()}).redactFrame(&frame)
