@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/invoker"
@@ -42,8 +43,13 @@ var defaultOptions = []string{
 	"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "LogLevel=ERROR", "ClearAllForwardings=yes",
 }
 
+// startLimit ends the wait for a host that hangs after the login. It leaves time
+// for a slow connection, and for a prompt that SSHArgs have allowed.
+const startLimit = time.Minute
+
 // Capture implements [capture.Source]. A sink that is slow holds up the remote
-// madcap, which then drops packets and counts them.
+// madcap, which then drops packets and counts them. A host that is not
+// capturing after a minute has failed.
 func (s Source) Capture(ctx context.Context, sink capture.Sink) error {
 	command := exec.Command("ssh", s.arguments()...)
 	if command.Err != nil {
@@ -55,7 +61,7 @@ func (s Source) Capture(ctx context.Context, sink capture.Sink) error {
 		return err
 	}
 	// A signal would reach only ssh, but the end of its input reaches madcap.
-	process := replay.Process{Command: command, Stop: func() { _ = stdin.Close() }}
+	process := replay.Process{Command: command, StartLimit: startLimit, Stop: func() { _ = stdin.Close() }}
 	return s.advise(process.Run(ctx, replay.Stream{Sink: sink, Deliver: sink.Put}))
 }
 
@@ -100,7 +106,7 @@ func quote(word string) string { return "'" + quoter.Replace(word) + "'" }
 
 // advise adds the fix to the failures that are common.
 func (s Source) advise(err error) error {
-	const statusNotFound, statusSSH = 127, 255
+	const statusKilled, statusNotFound, statusSSH = -1, 127, 255
 	if formatErr, ok := errors.AsType[*pcapng.FormatError](err); ok && formatErr.Offset == 0 {
 		return fmt.Errorf("%w; the shell's start-up files on %s must print nothing", err, s.Host)
 	}
@@ -112,6 +118,8 @@ func (s Source) advise(err error) error {
 		return err
 	case exit.Status == statusNotFound, strings.Contains(exit.Message, "ommand not found"):
 		return fmt.Errorf("%w; install madcap on %s, or say where it is with --remote-path", err, s.Host)
+	case exit.Status == statusKilled:
+		return fmt.Errorf("%w; check that \"ssh %s madcap version\" answers", err, s.Host)
 	case exit.Status == statusSSH:
 		return fmt.Errorf("%w (ssh to %s has to work without asking anything)", err, s.Host)
 	case s.Sudo && strings.HasPrefix(exit.Message, "sudo:"):

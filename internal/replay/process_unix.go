@@ -33,6 +33,8 @@ type Process struct {
 	// ReadyAfter, if set, makes the sink ready once the program has lived this
 	// long, for a program that holds its file header back.
 	ReadyAfter time.Duration
+	// StartLimit, if set, is how long the program may take to write its file header.
+	StartLimit time.Duration
 }
 
 // ExitError is the failure of a Process.
@@ -65,6 +67,7 @@ func (p Process) Run(ctx context.Context, stream Stream) error {
 	var helpers sync.WaitGroup
 	finished, finish := context.WithCancel(context.Background())
 	helpers.Go(func() { p.announceLate(finished, stream.Sink) })
+	helpers.Go(func() { p.enforceStartLimit(finished, messages) })
 	helpers.Go(func() { p.stopWhenAsked(ctx, finished, messages, output) })
 	listened := make(chan struct{})
 	go func() {
@@ -119,6 +122,21 @@ func (p Process) announceLate(finished context.Context, sink capture.Sink) {
 	case <-time.After(p.ReadyAfter):
 		sink.Ready()
 	case <-finished.Done():
+	}
+}
+
+func (p Process) enforceStartLimit(finished context.Context, messages *messageLog) {
+	if p.StartLimit == 0 {
+		return
+	}
+	select {
+	case <-time.After(p.StartLimit):
+	case <-finished.Done():
+		return
+	}
+	if !messages.isStarted() {
+		messages.add(fmt.Sprintf("it did not start capturing within %g seconds", p.StartLimit.Seconds()))
+		p.kill()
 	}
 }
 
