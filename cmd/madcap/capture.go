@@ -62,11 +62,7 @@ func (o *options) run(ctx context.Context) error {
 		config.Warn = func(message string) { heldWarnings = append(heldWarnings, message) }
 	}
 	var capture *agent.Agent
-	started := false
-	config.Started = func(names []string) {
-		started = true
-		o.announce(console, capture, names)
-	}
+	config.Started = func(names []string) { o.announce(console, capture, names) }
 	if o.metrics != "" {
 		exporter, err := metrics.Listen(o.metrics, func() map[string]uint64 { return capture.Drops() })
 		if err != nil {
@@ -81,9 +77,12 @@ func (o *options) run(ctx context.Context) error {
 		console.Warn(message)
 	}
 	if errors.Is(err, syscall.EPIPE) {
-		return nil // The reader, such as head, has seen enough.
+		if o.write == "" || !o.prints() {
+			return nil // The reader of the only output, such as head, has seen enough.
+		}
+		err = fmt.Errorf("the recording to %s ended early, since a pipe was closed: %w", o.write, err)
 	}
-	if started {
+	if capture.Opened() {
 		o.summarize(console, capture.Counts(), err)
 	}
 	return err

@@ -50,6 +50,20 @@ func TestDeviceAndPortFlags(t *testing.T) {
 	}
 }
 
+func TestOverlappingSourcesAreRefused(t *testing.T) {
+	for sources, refused := range map[string]bool{
+		"any mlx5_0": true, "mlx5_0:1 demo mlx5_0": true, "any:1 mlx5_0": true, "ibdump:mlx5_0 ibdump:mlx5_0:1": true,
+		"ssh://a ssh://a/mlx5_0:1": true, "ssh://a/demo ssh://a/demo": true,
+		"mlx5_0:1 mlx5_0:2": false, "mlx5_0 mlx5_1": false, "any:1 mlx5_0:2": false, "ibdump:mlx5_0 ibdump:mlx5_0:2": false,
+		"any roce:rxe0 ibdump:mlx5_0 demo ssh://a": false, "ssh://a/any ssh://b/any ssh://a/demo": false, "ibsim:any ibsim:lab": false,
+	} {
+		o := options{sources: strings.Fields(sources), sourceFlags: new(pflag.FlagSet)}
+		if _, err := o.inputs(); (err != nil) != refused || refused && !strings.Contains(err.Error(), "twice") {
+			t.Errorf("%s: got %v", sources, err)
+		}
+	}
+}
+
 func TestRemoteGetsFiltersAndSourceFlags(t *testing.T) {
 	var o options
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -66,8 +66,8 @@ func (o *options) newRecorder(console *agent.Console) (*recorder.Recorder, error
 	if err != nil {
 		return nil, cli.Usagef("-w %s: %w", o.write, err)
 	}
-	if o.read != "" && !o.rotation.Enabled() && sameFile(statOf(o.read, replay.Stdin, os.Stdin), statOf(path, standardOutput, os.Stdout)) {
-		return nil, cli.Usagef("-w %s would overwrite the capture that is being read", o.write)
+	if err := o.checkInputIsSafe(path); err != nil {
+		return nil, err
 	}
 	settings := recorder.Options{
 		Path: path, Application: "madcap " + cli.Version(), Rotation: o.rotation, Warn: console.Warn,
@@ -78,6 +78,20 @@ func (o *options) newRecorder(console *agent.Console) (*recorder.Recorder, error
 		settings.Stream = os.Stdout
 	}
 	return recorder.New(settings), nil
+}
+
+// checkInputIsSafe fails if writing to path could destroy the file of -r.
+func (o *options) checkInputIsSafe(path string) error {
+	if o.read == "" {
+		return nil
+	}
+	switch input := statOf(o.read, replay.Stdin, os.Stdin); {
+	case !o.rotation.Enabled() && sameFile(input, statOf(path, standardOutput, os.Stdout)):
+		return cli.Usagef("-w %s would overwrite the capture that is being read", o.write)
+	case o.rotation.MaxFiles > 0 && recorder.SeriesHolds(path, input):
+		return cli.Usagef("--max-files would remove the capture that is being read, which is in the series of -w %s; choose another name", o.write)
+	}
+	return nil
 }
 
 // statOf describes the file at path, or standard if path is dash. It returns

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +32,7 @@ type sourceKind struct {
 // sourceKinds ends with the snoop agent, which has no prefix and takes the rest.
 var sourceKinds = []sourceKind{
 	{"roce:", "roce:INTERFACE", "RoCE packets on a network interface, or on the one under an rxe device", openRoCE},
-	{"ibdump:", "ibdump:DEVICE[:PORT]", "run NVIDIA's ibdump and read its output", openIbdump},
+	{ibdumpPrefix, "ibdump:DEVICE[:PORT]", "run NVIDIA's ibdump and read its output", openIbdump},
 	{"ibsim:", "ibsim:NAME", "tap the simulator NAME; its clients use IBSIM_SOCKNAME=NAME-tap", openIbsim},
 	{sshPrefix, "ssh://[USER@]HOST/SOURCE", "run madcap on another host", openSSH},
 	{"demo", "demo", "replay a recording of a link that flaps", openDemo},
@@ -41,8 +40,9 @@ var sourceKinds = []sourceKind{
 }
 
 const (
-	anyDevice = "any"
-	sshPrefix = "ssh://"
+	anyDevice    = "any"
+	ibdumpPrefix = "ibdump:"
+	sshPrefix    = "ssh://"
 )
 
 func (k *sourceKind) accepts(name string) (argument string, ok bool) {
@@ -70,14 +70,16 @@ func (o *options) inputs() ([]agent.Input, error) {
 	}
 	var inputs []agent.Input
 	for i, name := range names {
-		if slices.Contains(names[:i], name) {
-			return nil, cli.Usagef("-i %s is given twice, which would record each MAD twice", name)
-		}
-		source, err := o.openSource(name)
+		kind, argument := kindOf(name)
+		source, err := kind.open(argument, o)
 		if err != nil {
 			return nil, cli.Usagef("-i %s: %w", name, err)
 		}
-		inputs = append(inputs, agent.Input{Name: name, Source: source, Optional: strings.HasPrefix(name, sshPrefix)})
+		if err := checkOverlap(names[:i], name); err != nil {
+			return nil, err
+		}
+		remote := strings.HasPrefix(name, sshPrefix)
+		inputs = append(inputs, agent.Input{Name: name, Source: source, Optional: remote, Selected: remote})
 	}
 	return inputs, nil
 }
@@ -112,14 +114,15 @@ func (o *options) sourceNames() ([]string, error) {
 	return []string{name}, nil
 }
 
-func (o *options) openSource(name string) (capture.Source, error) {
+// kindOf returns the kind of a source, and what follows its prefix.
+func kindOf(name string) (sourceKind, string) {
 	last := len(sourceKinds) - 1
 	for _, kind := range sourceKinds[:last] {
 		if argument, ok := kind.accepts(name); ok {
-			return kind.open(argument, o)
+			return kind, argument
 		}
 	}
-	return sourceKinds[last].open(name, o)
+	return sourceKinds[last], name
 }
 
 // splitDevice parses DEVICE[:PORT]. It returns "" for "any" and 0 for no port.

@@ -21,6 +21,9 @@ type Input struct {
 	Source capture.Source
 	// Optional lets the capture start without this source, if another works.
 	Optional bool
+	// Selected tells that the source applies the Selection itself. A filter on
+	// frame numbers or times would reject more packets the second time.
+	Selected bool
 }
 
 // Output is a destination for selected packets. The agent makes one call at a time.
@@ -31,8 +34,8 @@ type Output interface {
 	// AddInterface describes the interface with the next index.
 	AddInterface(pcapng.Interface) error
 	Write(*dissect.Frame) error
-	// Skip accounts for packets that Write will never tell of: those that were
-	// filtered out, and those dropped after an interface's last packet.
+	// Skip accounts for packets that were filtered out, and for those dropped since
+	// an interface's last frame. Its next frame, if any, has these in Drops again.
 	Skip(index int, filtered, dropped uint64)
 	// Flush is called several times a second.
 	Flush() error
@@ -55,7 +58,8 @@ type Config struct {
 	Inputs    []Input
 	Outputs   []Output
 	Selection Selection
-	// Count and Duration end the capture, unless they are 0.
+	// Count and Duration end the capture, unless they are 0. Duration counts from
+	// when the outputs open.
 	Count    uint64
 	Duration time.Duration
 	// KeepNumbers leaves frames with the numbers that they had in their file.
@@ -95,8 +99,11 @@ var ErrStalled = errors.New("gave up on the last packets, because nothing is rea
 // Run captures until the sources end, a limit is reached, an output fails or
 // ctx is done. It then drains the sources and closes the outputs.
 func (a *Agent) Run(ctx context.Context) error {
+	// Duration is a request to stop. Count is not: a pager may take its time.
+	ctx, expire := context.WithCancel(ctx)
+	defer expire()
 	result := make(chan error, 1)
-	go func() { result <- a.run(ctx) }()
+	go func() { result <- a.run(ctx, expire) }()
 	select {
 	case err := <-result:
 		return err
@@ -115,7 +122,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 }
 
-func (a *Agent) run(ctx context.Context) error {
+func (a *Agent) run(ctx context.Context, expire context.CancelFunc) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	a.pipeline.stop = stop
@@ -125,7 +132,7 @@ func (a *Agent) run(ctx context.Context) error {
 	background.Go(func() { a.queue.drain(sourcesDone, a.pipeline) })
 	background.Go(func() { a.flushRegularly(sourcesDone) })
 
-	sourcesErr := a.supervise(ctx, stop)
+	sourcesErr := a.supervise(ctx, stop, expire)
 	close(sourcesDone)
 	background.Wait()
 	if err := a.pipeline.close(); err != nil {
@@ -146,6 +153,10 @@ func (a *Agent) flushRegularly(done <-chan struct{}) {
 		}
 	}
 }
+
+// Opened reports whether the capture got as far as opening its outputs, which
+// it does without waiting for optional sources.
+func (a *Agent) Opened() bool { return a.pipeline.opened.Load() }
 
 // Counts says what became of the packets so far.
 type Counts struct {

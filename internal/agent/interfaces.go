@@ -12,12 +12,14 @@ import (
 type origin struct {
 	described pcapng.Interface
 	meta      capmeta.Interface
+	// selected tells that the source has applied the selection.
+	selected bool
 	// dropped counts all loss at the moment that it becomes known.
 	dropped atomic.Uint64
 	// lost is loss that has yet to enter the queue, whose mutex guards it.
 	lost uint64
-	// unreported is loss that has yet to reach the outputs, and filtered counts
-	// packets that they have not been told of. The pipeline's mutex guards both.
+	// unreported is loss that the next kept packet will carry, and filtered counts
+	// packets that the outputs have not been told of. The pipeline's mutex guards both.
 	unreported, filtered uint64
 }
 
@@ -27,10 +29,10 @@ type interfaceTable struct {
 	origins atomic.Pointer[[]*origin]
 }
 
-func (t *interfaceTable) add(described pcapng.Interface) int {
+func (t *interfaceTable) add(described pcapng.Interface, selected bool) int {
 	t.adding.Lock()
 	defer t.adding.Unlock()
-	origins := append(t.all(), &origin{described: described, meta: capmeta.ParseInterface(described)})
+	origins := append(t.all(), &origin{described: described, meta: capmeta.ParseInterface(described), selected: selected})
 	t.origins.Store(&origins)
 	return len(origins) - 1
 }

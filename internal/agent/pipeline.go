@@ -21,19 +21,28 @@ type pipeline struct {
 	// unsaved counts packets that an output accepted and then lost.
 	unsaved atomic.Uint64
 	flushes atomic.Uint64
+	opened  atomic.Bool
 
 	// gate keeps packets waiting until the outputs are open or never will be.
 	// Only the supervisor touches the rest before release, and mutex guards it after.
 	gate     chan struct{}
 	released atomic.Bool
 	mutex    sync.Mutex
-	// accepting is false before the start, after an error and at the count limit.
+	// accepting is false before the start and at the count limit.
 	accepting bool
-	outputs   []Output
+	outputs   []*openOutput
 	// origins are the interfaces that the outputs know.
 	origins []*origin
 	frame   dissect.Frame
-	err     error
+	// seen counts the packets that a capture without filters would hold.
+	seen uint32
+	err  error
+}
+
+// openOutput is an Output that has yet to be closed.
+type openOutput struct {
+	Output
+	failed bool
 }
 
 func newPipeline(config *Config, interfaces *interfaceTable) *pipeline {
@@ -56,14 +65,16 @@ func (p *pipeline) lock() {
 // open opens the outputs and reports whether that worked. The supervisor calls
 // it before release.
 func (p *pipeline) open() bool {
-	p.accepting = true
 	for _, output := range p.config.Outputs {
-		if p.check(output.Open()); !p.accepting {
-			break
+		if p.err = output.Open(); p.err != nil {
+			p.stop()
+			return false
 		}
-		p.outputs = append(p.outputs, output)
+		p.outputs = append(p.outputs, &openOutput{Output: output})
 	}
-	return p.accepting
+	p.accepting = true
+	p.opened.Store(true)
+	return true
 }
 
 // progress returns a number that stands still only while an output blocks.
@@ -79,14 +90,14 @@ func (p *pipeline) put(packet *pcapng.Packet) {
 }
 
 // putBatch takes packets from the queue, which has counted their drops.
-func (p *pipeline) putBatch(packets []pcapng.Packet, lostAfter map[*origin]uint64) {
+func (p *pipeline) putBatch(packets []pcapng.Packet, lostAfter []uint64) {
 	p.lock()
 	defer p.mutex.Unlock()
 	for i := range packets {
 		p.process(&packets[i])
 	}
-	for from, count := range lostAfter {
-		from.unreported += count
+	for index, count := range lostAfter {
+		p.lose(index, count)
 	}
 }
 
@@ -98,26 +109,36 @@ func (p *pipeline) process(packet *pcapng.Packet) {
 		return
 	}
 	from, frame := p.origins[packet.Interface], &p.frame
-	from.unreported += packet.Drops
 	if frame.Previous = frame.Timestamp; frame.Origin == nil {
 		frame.Start, frame.Previous = packet.Timestamp, packet.Timestamp
 	}
-	frame.Packet, frame.Origin, frame.Number = *packet, &from.meta, uint32(p.captured.Load()+1)
+	frame.Packet, frame.Origin, frame.Number = *packet, &from.meta, p.seen+1
 	if p.config.KeepNumbers {
 		frame.Number = uint32(packet.Number)
 	}
 	frame.Locate(from.described.LinkType)
-	if !p.config.Selection.keeps(frame) {
+	if !from.selected && !p.config.Selection.keeps(frame) {
 		p.skip(from, frame)
 		return
 	}
-	frame.Drops, from.unreported = from.unreported, 0
-	if p.captured.Add(1) == p.config.Count {
-		p.end()
+	p.seen++
+	if p.err != nil {
+		from.dropped.Add(1)
+		p.lose(frame.Interface, 1+frame.Drops)
+		return
+	}
+	frame.Drops, from.unreported = frame.Drops+from.unreported, 0
+	captured := p.captured.Add(1)
+	if !p.config.KeepNumbers {
+		frame.Number = uint32(captured)
+	}
+	if captured == p.config.Count {
+		p.accepting = false
+		p.stop()
 	}
 	for _, output := range p.outputs {
 		if err := output.Write(frame); err != nil {
-			p.check(err)
+			p.check(output, err)
 		}
 	}
 }
@@ -128,56 +149,62 @@ func (p *pipeline) skip(from *origin, frame *dissect.Frame) {
 	if !frame.IsMAD() {
 		p.notMADs.Add(1)
 	}
+	if frame.IsMAD() || p.config.Selection.All {
+		p.seen++
+	}
+	if frame.Drops != 0 {
+		p.lose(frame.Interface, frame.Drops)
+	}
+}
+
+// lose tells the outputs at once of loss that no packet of theirs carries, since
+// a file may end before the interface has another.
+func (p *pipeline) lose(index int, count uint64) {
+	p.addInterfaces()
+	p.origins[index].unreported += count
+	for _, output := range p.outputs {
+		output.Skip(index, 0, count)
+	}
 }
 
 func (p *pipeline) addInterfaces() {
 	for _, from := range p.interfaces.all()[len(p.origins):] {
 		p.origins = append(p.origins, from)
 		for _, output := range p.outputs {
-			p.check(output.AddInterface(from.described))
+			p.check(output, output.AddInterface(from.described))
 		}
 	}
 }
 
-// check ends the capture if an output has failed. The first error is the cause.
-func (p *pipeline) check(err error) {
-	if err == nil || p.err != nil {
+// check ends the capture if an output has failed. Only the first error of each
+// output counts, since its later ones repeat that.
+func (p *pipeline) check(output *openOutput, err error) {
+	if err == nil || output.failed {
 		return
 	}
-	p.err = err
+	output.failed, p.err = true, errors.Join(p.err, err)
 	if loss, ok := errors.AsType[*LossError](err); ok {
 		p.captured.Add(-loss.Packets)
 		p.unsaved.Add(loss.Packets)
 	}
-	p.end()
-}
-
-func (p *pipeline) end() {
-	p.accepting = false
 	p.stop()
 }
 
 func (p *pipeline) flush() {
 	p.lock()
 	defer p.mutex.Unlock()
-	p.reportSkipped(false)
+	p.reportFiltered()
 	for _, output := range p.outputs {
-		p.check(output.Flush())
+		p.check(output, output.Flush())
 	}
 	p.flushes.Add(1)
 }
 
-// reportSkipped tells the outputs of filtered packets and, at the end, of the
-// loss that no later packet came to carry.
-func (p *pipeline) reportSkipped(final bool) {
+func (p *pipeline) reportFiltered() {
 	p.addInterfaces()
 	for index, from := range p.origins {
-		var dropped uint64
-		if final {
-			dropped = from.unreported
-		}
 		for _, output := range p.outputs {
-			output.Skip(index, from.filtered, dropped)
+			output.Skip(index, from.filtered, 0)
 		}
 		from.filtered = 0
 	}
@@ -186,9 +213,9 @@ func (p *pipeline) reportSkipped(final bool) {
 func (p *pipeline) close() error {
 	p.lock()
 	defer p.mutex.Unlock()
-	p.reportSkipped(true)
+	p.reportFiltered()
 	for _, output := range p.outputs {
-		p.check(output.Close())
+		p.check(output, output.Close())
 	}
 	return p.err
 }

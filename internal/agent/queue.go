@@ -134,17 +134,17 @@ func (q *queue) drain(done <-chan struct{}, to *pipeline) {
 }
 
 // swap exchanges an empty batch for the one being filled. It also takes the
-// loss that came after each interface's last packet in that batch.
-func (q *queue) swap(empty *batch) (lostAfter map[*origin]uint64) {
+// loss that came after each interface's last packet in that batch, by index.
+func (q *queue) swap(empty *batch) (lostAfter []uint64) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	*empty, q.filling = q.filling, *empty
 	if !q.lossy {
 		return nil
 	}
-	q.lossy, lostAfter = false, map[*origin]uint64{}
+	q.lossy = false
 	for _, from := range q.interfaces.all() {
-		lostAfter[from], from.lost = from.lost, 0
+		lostAfter, from.lost = append(lostAfter, from.lost), 0
 	}
 	return lostAfter
 }

@@ -30,43 +30,43 @@ type report struct {
 // sink is the capture.Sink of one input.
 type sink struct {
 	agent *Agent
-	name  string
+	input Input
 	ready func()
 }
 
 func (s *sink) AddInterface(described pcapng.Interface) int {
-	return s.agent.interfaces.add(s.agent.config.Selection.describe(described))
+	return s.agent.interfaces.add(s.agent.config.Selection.describe(described), s.input.Selected)
 }
 
 func (s *sink) Ready()                          { s.ready() }
 func (s *sink) Offer(p *pcapng.Packet)          { s.agent.queue.offer(p) }
 func (s *sink) Put(p *pcapng.Packet)            { s.agent.pipeline.put(p) }
 func (s *sink) Dropped(index int, count uint64) { s.agent.queue.noteLoss(index, count) }
-func (s *sink) Warn(message string)             { s.agent.config.Warn(s.name + ": " + message) }
+func (s *sink) Warn(message string)             { s.agent.config.Warn(s.input.Name + ": " + message) }
 
 // supervisor follows the sources through a run. It opens the outputs only when
 // the run can no longer fail to start, so that such a run destroys nothing.
 type supervisor struct {
 	*Agent
-	stop      context.CancelFunc
-	states    []sourceState
-	running   int
-	opened    bool
-	announced bool
+	// stop ends the sources, and expire the whole run.
+	stop, expire context.CancelFunc
+	states       []sourceState
+	running      int
+	announced    bool
 	// fatal ends the run, whereas a failure leaves the other sources going.
 	fatal    error
 	failures int
 }
 
 // supervise runs all sources and returns when the last has ended.
-func (a *Agent) supervise(ctx context.Context, stop context.CancelFunc) error {
+func (a *Agent) supervise(ctx context.Context, stop, expire context.CancelFunc) error {
 	inputs := a.config.Inputs
 	reports := make(chan report, 2*len(inputs))
 	for i, input := range inputs {
-		to := &sink{a, input.Name, sync.OnceFunc(func() { reports <- report{input: i} })}
+		to := &sink{a, input, sync.OnceFunc(func() { reports <- report{input: i} })}
 		go func() { reports <- report{i, true, input.Source.Capture(ctx, to)} }()
 	}
-	s := &supervisor{Agent: a, stop: stop, states: make([]sourceState, len(inputs)), running: len(inputs)}
+	s := &supervisor{Agent: a, stop: stop, expire: expire, states: make([]sourceState, len(inputs)), running: len(inputs)}
 	defer a.pipeline.release()
 	for stopping := ctx.Done(); s.running > 0; {
 		select {
@@ -97,6 +97,9 @@ func (s *supervisor) note(news report) {
 		s.states[news.input] = absent
 	}
 	if news.err == nil {
+		if !wasReady && s.Opened() {
+			s.config.Warn(input.Name + ": the capture ended before this source had started")
+		}
 		return
 	}
 	err := fmt.Errorf("%s: %w", input.Name, news.err)
@@ -128,17 +131,17 @@ func (s *supervisor) advance() {
 	if len(working) == 0 {
 		return
 	}
-	if !s.opened {
-		if s.opened = s.pipeline.open(); !s.opened {
+	if !s.Opened() {
+		if !s.pipeline.open() {
 			return
 		}
 		defer s.pipeline.release()
+		if s.config.Duration > 0 {
+			time.AfterFunc(s.config.Duration, s.expire)
+		}
 	}
 	if settled && !s.announced {
 		s.announced = true
 		s.config.Started(working)
-		if s.config.Duration > 0 {
-			time.AfterFunc(s.config.Duration, s.stop)
-		}
 	}
 }

@@ -6,3 +6,6 @@ import "os"
 
 // Lock does nothing where there is no flock.
 func Lock(*os.File) error { return nil }
+
+// CheckFree cannot tell where there is no flock.
+func CheckFree(string) error { return nil }

@@ -47,6 +47,7 @@ type Recorder struct {
 	options    Options
 	series     *series
 	interfaces []pcapng.Interface
+	gaps       []gap
 
 	// The rest belongs to the current file. After an error there is none.
 	destination *destination
@@ -58,6 +59,13 @@ type Recorder struct {
 	err         error
 }
 
+// gap is what an interface has lost since its last packet.
+type gap struct {
+	lost uint64
+	// stated is the part that finished files have counted.
+	stated uint64
+}
+
 // New returns a Recorder that touches nothing until it is opened.
 func New(options Options) *Recorder { return &Recorder{options: options} }
 
@@ -65,6 +73,9 @@ func New(options Options) *Recorder { return &Recorder{options: options} }
 func (r *Recorder) Open() (err error) {
 	if r.options.Enabled() {
 		if r.series, err = findSeries(r.options.Path); err != nil {
+			return err
+		}
+		if err := r.series.checkFree(); err != nil {
 			return err
 		}
 	}
@@ -121,7 +132,7 @@ func (r *Recorder) openDestination() (to *destination, err error) {
 // AddInterface describes an interface in this file and all later ones.
 func (r *Recorder) AddInterface(described pcapng.Interface) error {
 	r.counts = append(r.counts, pcapng.Statistics{Interface: len(r.interfaces)})
-	r.interfaces = append(r.interfaces, described)
+	r.interfaces, r.gaps = append(r.interfaces, described), append(r.gaps, gap{})
 	if r.err != nil {
 		return r.err
 	}
@@ -137,14 +148,20 @@ func (r *Recorder) Write(frame *dissect.Frame) error {
 	if r.err != nil {
 		return withLoss(r.err, 1)
 	}
+	packet := &frame.Packet
+	if packet.Drops != 0 {
+		rest := *packet
+		rest.Drops -= r.gaps[packet.Interface].stated
+		packet, r.gaps[rest.Interface] = &rest, gap{}
+	}
 	counts := &r.counts[frame.Interface]
 	counts.Received++
 	counts.Accepted++
-	counts.Dropped += frame.Drops
+	counts.Dropped += packet.Drops
 	if r.packets++; r.packets == 1 {
 		r.firstPacket, r.firstStamp = time.Now(), frame.Timestamp
 	}
-	return r.writer.WritePacket(&frame.Packet)
+	return r.writer.WritePacket(packet)
 }
 
 func (r *Recorder) hasRoomFor(p *pcapng.Packet) bool {
@@ -172,7 +189,7 @@ func (r *Recorder) sizeWith(p *pcapng.Packet) int64 {
 // Skip adds to the counts that end the current file.
 func (r *Recorder) Skip(index int, filtered, dropped uint64) {
 	r.counts[index].Received += filtered
-	r.counts[index].Dropped += dropped
+	r.gaps[index].lost += dropped
 }
 
 // Flush writes out buffered packets and rotates by time. A file's time starts with
@@ -202,6 +219,8 @@ func (r *Recorder) Close() (err error) {
 		return r.err
 	}
 	for i := 0; i < len(r.counts) && err == nil; i++ {
+		gap := &r.gaps[i]
+		r.counts[i].Dropped, gap.stated = r.counts[i].Dropped+gap.lost-gap.stated, gap.lost
 		r.counts[i].Timestamp = time.Now().UnixNano()
 		err = r.writer.WriteStatistics(r.counts[i])
 	}

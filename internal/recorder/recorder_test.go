@@ -144,6 +144,57 @@ func TestSeriesSpansRunsAndSparesOtherFiles(t *testing.T) {
 	}
 }
 
+func TestLossIsStatedOnceInTheFileOfItsTime(t *testing.T) {
+	t.Chdir(t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		record(t, Options{Path: "ring", Rotation: Rotation{Interval: time.Hour}}, bursts{})
+		var stated []uint64
+		for _, name := range listing(t, "*") {
+			_, counts := read(t, name)
+			stated = append(stated, counts.Dropped)
+		}
+		if want := []uint64{100, 20 + 3}; !slices.Equal(stated, want) {
+			t.Errorf("the files state losses of %v, want %v", stated, want)
+		}
+	})
+}
+
+// bursts is a source that loses packets on both sides of two quiet hours.
+type bursts struct{}
+
+func (bursts) Capture(_ context.Context, sink capture.Sink) error {
+	erf := pcapng.Interface{LinkType: pcapng.LinkTypeERF}
+	sink.AddInterface(erf)
+	packet := pcapng.Packet{Interface: sink.AddInterface(erf), Data: ibwire.AppendMAD(nil, 0, &ibwire.Address{}, nil)}
+	sink.Ready()
+	sink.Offer(&packet)
+	sink.Dropped(packet.Interface, 100)
+	time.Sleep(2 * time.Hour)
+	sink.Dropped(packet.Interface, 20)
+	time.Sleep(time.Second)
+	sink.Offer(&packet)
+	sink.Dropped(packet.Interface, 3)
+	return nil
+}
+
+func TestFilesInUseAreSpared(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var warnings []string
+	options := Options{Path: "ring", Rotation: Rotation{Size: 1 << 20, MaxFiles: 1}, Warn: func(message string) { warnings = append(warnings, message) }}
+	running := open(t, options)
+	defer running.Close()
+	if err := New(options).Open(); err == nil || !strings.Contains(err.Error(), "another capture is writing it") {
+		t.Errorf("a second writer of the series got %v", err)
+	}
+
+	must(t, os.WriteFile("ring_00002_20200101T000000Z", nil, 0o600))
+	later := New(options)
+	must(t, later.Open(), later.Close())
+	if names := listing(t, "*"); len(names) != 2 || names[0] != running.destination.name || len(warnings) != 1 {
+		t.Errorf("files %q, warnings %q; want the busy file and the newest", names, warnings)
+	}
+}
+
 func TestFileIsValidAfterEachFlush(t *testing.T) {
 	for _, compress := range []bool{false, true} {
 		path := filepath.Join(t.TempDir(), "live")
@@ -194,10 +245,10 @@ func (g generator) Capture(_ context.Context, sink capture.Sink) error {
 	return nil
 }
 
-func record(t testing.TB, options Options, run func(offer func())) agent.Counts {
+func record(t testing.TB, options Options, source capture.Source) agent.Counts {
 	t.Helper()
 	capture := agent.New(agent.Config{
-		Inputs: []agent.Input{{Source: generator{run}}}, Outputs: []agent.Output{New(options)}, Started: func([]string) {},
+		Inputs: []agent.Input{{Source: source}}, Outputs: []agent.Output{New(options)}, Started: func([]string) {},
 	})
 	must(t, capture.Run(t.Context()))
 	return capture.Counts()
@@ -206,11 +257,11 @@ func record(t testing.TB, options Options, run func(offer func())) agent.Counts 
 func TestNoAllocationPerMAD(t *testing.T) {
 	const mads = 200_000
 	allocations := testing.AllocsPerRun(1, func() {
-		record(t, Options{Path: os.DevNull}, func(offer func()) {
+		record(t, Options{Path: os.DevNull}, generator{func(offer func()) {
 			for range mads {
 				offer()
 			}
-		})
+		}})
 	})
 	if allocations > mads/200 {
 		t.Errorf("%v allocations for a whole run of %d MADs", allocations, mads)
@@ -225,14 +276,14 @@ func BenchmarkSourceToFile(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			options := Options{Path: filepath.Join(b.TempDir(), "ring"), Rotation: Rotation{Size: 100 << 20, MaxFiles: 2}}
-			counts := record(b, options, func(offer func()) {
+			counts := record(b, options, generator{func(offer func()) {
 				start := time.Now()
 				for i := range b.N {
 					if offer(); i%1024 == 0 {
 						time.Sleep(time.Duration(i)*interval - time.Since(start))
 					}
 				}
-			})
+			}})
 			b.ReportMetric(float64(counts.Captured)/b.Elapsed().Seconds(), "MADs/s")
 			b.ReportMetric(float64(counts.Dropped), "dropped")
 		})

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/madcap-ib/madcap/internal/capfile"
 	"github.com/madcap-ib/madcap/internal/invoker"
 )
 
@@ -50,6 +51,31 @@ func findSeries(path string) (*series, error) {
 	return s, nil
 }
 
+// SeriesHolds reports whether file is in the series that path is the pattern of.
+func SeriesHolds(path string, file fs.FileInfo) (holds bool) {
+	s, err := findSeries(path)
+	if err != nil {
+		return false // Open reports it.
+	}
+	_ = invoker.Do(func() error {
+		holds = slices.ContainsFunc(s.members, func(m member) bool {
+			info, err := os.Stat(m.path)
+			return err == nil && os.SameFile(info, file)
+		})
+		return nil
+	})
+	return holds
+}
+
+// checkFree fails if another capture is adding to the series.
+func (s *series) checkFree() error {
+	if len(s.members) == 0 {
+		return nil
+	}
+	newest := s.members[len(s.members)-1].path
+	return cannotWrite(newest, invoker.Do(func() error { return capfile.CheckFree(newest) }))
+}
+
 var (
 	knownExtension = regexp.MustCompile(`(\.pcapng|\.pcap|\.cap)?(\.zst)?$`)
 	memberSuffix   = regexp.MustCompile(`^_(\d{5,18})_\d{8}T\d{6}Z$`)
@@ -82,6 +108,7 @@ func (s *series) next() (*destination, error) {
 	if err != nil {
 		return nil, cannotWrite(path, err)
 	}
+	_ = capfile.Lock(file) // Nothing else can hold the lock of a file this new.
 	s.members = append(s.members, member{number, path})
 	return &destination{name: path, output: file, file: file, regular: true, fresh: true}, nil
 }
@@ -93,9 +120,16 @@ func (s *series) prune(keep int) (err error) {
 		return nil
 	}
 	for ; len(s.members) > keep; s.members = s.members[1:] {
-		if failure := invoker.Do(func() error { return os.Remove(s.members[0].path) }); !errors.Is(failure, fs.ErrNotExist) {
+		if failure := invoker.Do(func() error { return removeUnlessBusy(s.members[0].path) }); !errors.Is(failure, fs.ErrNotExist) {
 			err = errors.Join(err, failure)
 		}
 	}
 	return err
+}
+
+func removeUnlessBusy(path string) error {
+	if err := capfile.CheckFree(path); err != nil {
+		return fmt.Errorf("cannot remove %s: %w", path, err)
+	}
+	return os.Remove(path)
 }
