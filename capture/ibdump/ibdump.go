@@ -18,6 +18,7 @@ import (
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/invoker"
 	"github.com/madcap-ib/madcap/internal/replay"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -49,7 +50,7 @@ func (s Source) Capture(ctx context.Context, sink capture.Sink) error {
 	case ctx.Err() != nil && errors.As(err, new(*pcapng.TruncatedError)):
 		return nil // It was stopped while writing a packet.
 	case os.Geteuid() != 0:
-		return fmt.Errorf("ibdump failed: %w; it needs root, so try sudo", err)
+		return fmt.Errorf("ibdump failed: %w; madcap needs root for it, so %s", err, invoker.SudoAdvice)
 	}
 	return fmt.Errorf("ibdump failed: %w", err)
 }

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/madcap-ib/madcap/internal/invoker"
 )
 
 // The ring has fixed slots (TPACKET_V2): MADs are all of one small size, and a
@@ -42,7 +44,7 @@ type ring struct {
 func openRing() (*ring, error) {
 	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
 	if errors.Is(err, os.ErrPermission) {
-		return nil, fmt.Errorf("cannot open a packet socket (%w): run with sudo, or with the capability CAP_NET_RAW", err)
+		return nil, fmt.Errorf("cannot open a packet socket (%w): %s, or with the capability CAP_NET_RAW", err, invoker.SudoAdvice)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open a packet socket: %w", err)

@@ -8,10 +8,11 @@ import (
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/madcap-ib/madcap/internal/invoker"
 )
 
 // privilegeError says what privilege is lacking, and matches os.ErrPermission.
-// Programs that start madcap look for the word "sudo" to know that it would help.
 type privilegeError string
 
 func (e privilegeError) Error() string { return string(e) }
@@ -35,7 +36,7 @@ func explainLoadError(err error) error {
 	case errors.Is(err, unix.EPERM) && hasCapability(unix.CAP_SYS_ADMIN):
 		return privilegeError("eBPF is forbidden even to root here, by a container or a security policy: capture on the host itself")
 	case errors.Is(err, unix.EPERM) || !hasCapability(unix.CAP_SYS_ADMIN) && !hasCapability(unix.CAP_PERFMON):
-		return privilegeError("no permission to load eBPF programs: run with sudo, or with the capabilities CAP_BPF and CAP_PERFMON")
+		return privilegeError("no permission to load eBPF programs: " + invoker.SudoAdvice + ", or with the capabilities CAP_BPF and CAP_PERFMON")
 	case errors.Is(err, unix.ENOMEM):
 		return fmt.Errorf("the kernel has too little memory for the snoop agent: choose a smaller ring: %w", err)
 	}
@@ -56,7 +57,7 @@ func explainTracepointError(hook tracepointHook, err error) error {
 func explainClassicError(err error) error {
 	switch {
 	case errors.Is(err, os.ErrPermission):
-		return privilegeError(fmt.Sprintf("there is no permission to use tracefs and perf events (%v): run with sudo", innermost(err)))
+		return privilegeError(fmt.Sprintf("there is no permission to use tracefs and perf events (%v): %s", innermost(err), invoker.SudoAdvice))
 	case errors.Is(err, os.ErrNotExist):
 		return errors.New("tracefs is not mounted: run \"mount -t tracefs tracefs /sys/kernel/tracing\"")
 	}

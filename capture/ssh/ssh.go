@@ -124,7 +124,7 @@ func (s Source) advise(err error) error {
 		return fmt.Errorf("%w (ssh to %s has to work without asking anything)", err, s.Host)
 	case s.Sudo && strings.HasPrefix(exit.Message, "sudo:"):
 		return fmt.Errorf("%w; allow madcap with NOPASSWD in the sudoers of %s", err, s.Host)
-	case !s.Sudo && strings.Contains(exit.Message, "sudo"):
+	case !s.Sudo && strings.Contains(exit.Message, invoker.SudoAdvice):
 		return fmt.Errorf("%w; for another host, use --remote-sudo", err)
 	}
 	return err

@@ -58,12 +58,12 @@ func TestFailuresNameTheirFix(t *testing.T) {
 	s := startServer(t)
 	s.write(t, "bin/sudo", "#!/bin/sh\necho 'sudo: a password is required' >&2; exit 1\n")
 	s.write(t, "bin/chatty", "#!/bin/sh\necho 'Welcome to node01'; exec madcap \"$@\"\n")
-	s.write(t, "bin/unprivileged", "#!/bin/sh\necho 'madcap: any: not permitted; use sudo' >&2; exit 1\n")
+	s.write(t, "bin/unprivileged", "#!/bin/sh\necho 'madcap: any: not permitted; run it with sudo' >&2; exit 1\n")
 	for want, change := range map[string]func(*ssh.Source){
 		"Permission denied (publickey":                         func(source *ssh.Source) { source.User = "stranger" },
 		"not found; install madcap on 127.0.0.1, or say where": func(source *ssh.Source) { source.Path = "absent" },
 		"a password is required; allow madcap with NOPASSWD":   func(source *ssh.Source) { source.Sudo = true },
-		"use sudo; for another host, use --remote-sudo":        func(source *ssh.Source) { source.Path = "unprivileged" },
+		"with sudo; for another host, use --remote-sudo":       func(source *ssh.Source) { source.Path = "unprivileged" },
 		`it wrote "Welcome to node01"`:                         func(source *ssh.Source) { source.Path = "chatty" },
 		"-i ibsim:: the simulator's name is missing":           func(source *ssh.Source) { source.Args = []string{"-i", "ibsim:"} },
 	} {

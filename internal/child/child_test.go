@@ -77,13 +77,15 @@ func TestSudoIsUsedOnlyWhenItHelps(t *testing.T) {
 		root                 bool
 		calls, failure       string
 	}{
-		"not needed":    {madcap: captures, sudo: sudoAsks},
-		"password":      {madcap: needsRoot, sudo: sudoAsks, calls: "-n -v -n"},
-		"no password":   {madcap: needsRoot, sudo: `: > "$0.known"; ` + sudoAsks, calls: "-n"},
-		"refused":       {madcap: needsRoot, sudo: `[ "$1" = -v ] && exit 1; ` + sudoAsks, calls: "-n", failure: "sudo refused"},
-		"already root":  {madcap: needsRoot, sudo: sudoAsks, root: true, failure: "not permitted"},
-		"remote source": {madcap: needsRoot, sudo: sudoAsks, source: "ssh://host/", failure: "not permitted"},
-		"other fault":   {madcap: `echo "madcap: no such device" >&2; exit 1`, sudo: sudoAsks, failure: "no such device"},
+		"not needed":     {madcap: captures, sudo: sudoAsks},
+		"password":       {madcap: needsRoot, sudo: sudoAsks, calls: "-n -v -n"},
+		"no password":    {madcap: needsRoot, sudo: `: > "$0.known"; ` + sudoAsks, calls: "-n"},
+		"refused":        {madcap: needsRoot, sudo: `[ "$1" = -v ] && exit 1; ` + sudoAsks, calls: "-n", failure: "sudo refused"},
+		"already root":   {madcap: needsRoot, sudo: sudoAsks, root: true, failure: "not permitted"},
+		"remote source":  {madcap: needsRoot, sudo: sudoAsks, source: "ssh://host/", failure: "not permitted"},
+		"word in a name": {madcap: `echo "madcap: no device sudo0" >&2; exit 1`, sudo: sudoAsks, failure: "no device"},
+		"echoed text":    {madcap: `echo "madcap: -f: run it with sudo" >&2; exit 2`, sudo: sudoAsks, failure: "-f"},
+		"other fault":    {madcap: `echo "madcap: no such device" >&2; exit 1`, sudo: sudoAsks, failure: "no such device"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := standIns(t, map[string]string{"madcap": c.madcap, "sudo": c.sudo})

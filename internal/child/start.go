@@ -8,6 +8,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/madcap-ib/madcap/internal/cli"
+	"github.com/madcap-ib/madcap/internal/invoker"
 )
 
 // Start runs madcap with arguments that say what to capture, and returns once
@@ -39,11 +42,11 @@ func Find() (string, error) {
 type elevator func(ctx context.Context, sudo string, arguments []string) (*Capture, error)
 
 // start tries without sudo first: only madcap knows what its sources need and
-// which capabilities it has. Where privilege is the fix, its error says sudo.
+// which capabilities it has.
 func start(ctx context.Context, madcap string, arguments []string, unprivileged bool, elevate elevator) (*Capture, error) {
 	arguments = append([]string{"--stop-on-eof", "-w", "-"}, arguments...)
 	capture, err := launch(ctx, exec.Command(madcap, arguments...))
-	if err == nil || !unprivileged || !strings.Contains(err.Error(), "sudo") || !anyLocal(arguments) {
+	if err == nil || !unprivileged || !advisesSudo(err) || !anyLocal(arguments) {
 		return capture, err
 	}
 	sudo, missing := exec.LookPath("sudo")
@@ -51,6 +54,11 @@ func start(ctx context.Context, madcap string, arguments []string, unprivileged 
 		return nil, err
 	}
 	return elevate(ctx, sudo, append([]string{"-n", "--", madcap}, arguments...))
+}
+
+// advisesSudo leaves out usage errors, which may echo any text of the user's.
+func advisesSudo(err error) bool {
+	return !cli.IsUsage(err) && strings.Contains(err.Error(), invoker.SudoAdvice)
 }
 
 // anyLocal reports whether some source is on this host. Privilege here does

@@ -40,6 +40,9 @@ func Usagef(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
+// IsUsage reports whether err is a mistake in the command line.
+func IsUsage(err error) bool { return errors.As(err, new(usageError)) }
+
 // Execute runs root, prints its error, if any, and returns the exit status.
 // Whatever cobra refuses before a command's RunE starts counts as bad usage.
 func Execute(root *cobra.Command) int {
@@ -65,7 +68,7 @@ func Execute(root *cobra.Command) int {
 		root.PrintErrf("Run '%s --help' for usage.\n", command.CommandPath())
 		return ExitUsage
 	}
-	if errors.As(err, new(usageError)) {
+	if IsUsage(err) {
 		return ExitUsage
 	}
 	return exitFailure

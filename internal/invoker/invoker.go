@@ -12,6 +12,10 @@ import (
 	"os"
 )
 
+// SudoAdvice is in the errors that privilege would cure, and in no others. It is
+// how a program that has started madcap knows to start it again under sudo.
+const SudoAdvice = "run it with sudo"
+
 // OpenFile is os.OpenFile with the invoking user's rights.
 func OpenFile(name string, flag int, mode fs.FileMode) (file *os.File, err error) {
 	err = Do(func() error {
