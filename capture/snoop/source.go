@@ -146,8 +146,7 @@ func (w *packetWriter) write(m *MAD) {
 	}
 	if len(m.Data) < max(m.Length, ibwire.MADSize) {
 		// Padding would pass for what the MAD held.
-		w.packet.Data = w.buffer[:address.MADOffset()+len(m.Data)]
-		w.packet.Length += max(0, m.Length-ibwire.MADSize)
+		address.CutMAD(&w.packet, len(m.Data), m.Length)
 	}
 	w.sink.Put(&w.packet)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -51,7 +53,7 @@ func TestInterfaces(t *testing.T) {
 	}
 }
 
-func TestPartOfAMADIsWrittenAsTruncated(t *testing.T) {
+func TestPartOfAMADIsTruncatedAndAShortOneMalformed(t *testing.T) {
 	const headers, trailer = 16 + 8 + 12 + 8, 6
 	sink := &lastPacketSink{}
 	w := newPacketWriter(sink)
@@ -59,11 +61,18 @@ func TestPartOfAMADIsWrittenAsTruncated(t *testing.T) {
 		{256, 256, headers + 256 + trailer, headers + 256 + trailer},
 		{24, 256, headers + 24, headers + 256 + trailer},
 		{256, 2048, headers + 256, headers + 2048 + trailer},
-		{100, 100, headers + 100, headers + 256 + trailer},
+		{100, 100, headers + 100, headers + 100},
+		{0, 0, headers, headers},
 	} {
 		w.write(&MAD{Kind: Received, Port: &Port{}, Data: make([]byte, c.captured), Length: c.length})
 		if len(sink.last.Data) != c.wantData || sink.last.Length != c.wantLength {
 			t.Errorf("%d of %d bytes gave %d of %d, want %d of %d", c.captured, c.length, len(sink.last.Data), sink.last.Length, c.wantData, c.wantLength)
+		}
+		frame := dissect.Frame{Packet: sink.last}
+		frame.Locate(pcapng.LinkTypeERF)
+		short := c.length < ibwire.MADSize
+		if frame.Captured != c.captured || (frame.Problem() == dissect.TooShort) != short || frame.IsCut() != (c.captured < min(c.length, ibwire.MADSize)) {
+			t.Errorf("%d of %d bytes decode as %d, cut: %v, problem: %q", c.captured, c.length, frame.Captured, frame.IsCut(), frame.Problem())
 		}
 	}
 }

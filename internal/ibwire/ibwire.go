@@ -50,9 +50,7 @@ type Address struct {
 	HopLimit     uint8
 }
 
-// MADOffset returns where the MAD starts in a record that AppendMAD makes. A
-// source that has only n bytes of a MAD cuts the record at MADOffset()+n and
-// gives the whole length as the packet's Length.
+// MADOffset returns where the MAD starts in a record that AppendMAD makes.
 func (a *Address) MADOffset() int {
 	if a.Global {
 		return ERFSize + LRHSize + GRHSize + BTHSize + DETHSize
@@ -76,6 +74,17 @@ func AppendMAD(dst []byte, timestamp int64, address *Address, mad []byte) []byte
 	dst = append(dst, make([]byte, MADSize-len(mad))...)
 	dst = binary.LittleEndian.AppendUint32(dst, ICRC(dst[start:]))
 	return binary.LittleEndian.AppendUint16(dst, VCRC(dst[start:]))
+}
+
+// CutMAD ends a record that AppendMAD made after the captured bytes of a MAD
+// that had length bytes on the wire. The packet then reads as truncated only if
+// some of those are lacking, and a MAD that was short as malformed.
+func (a *Address) CutMAD(p *pcapng.Packet, captured, length int) {
+	p.Data, p.Length = p.Data[:a.MADOffset()+captured], a.MADOffset()+max(length, captured)
+	if length > captured {
+		p.Length += ICRCSize + VCRCSize
+	}
+	appendERFHeader(p.Data[:0], p.Timestamp, len(p.Data)-ERFSize, p.Length-ERFSize)
 }
 
 func (a *Address) appendLRH(dst []byte, packetSize int) []byte {
