@@ -10,12 +10,14 @@ import (
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
-// findInterface returns the network interface that a Source's Device names.
-func findInterface(device string) (*net.Interface, error) {
+// findInterface returns the network interface that a Source's Device names. It
+// is called often while that is gone, and so must not disturb other adapters.
+func findInterface(machine host.Host, device string) (*net.Interface, error) {
 	if found, err := net.InterfaceByName(device); err == nil {
 		return found, nil
 	}
-	for _, port := range host.Local().Ports() {
+	name, _, _ := strings.Cut(device, ":")
+	for _, port := range machine.PortsOf(name) {
 		if device != port.Device && device != port.Name() {
 			continue
 		}

@@ -4,15 +4,18 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"golang.org/x/net/bpf"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/host"
 	"github.com/madcap-ib/madcap/internal/testenv"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -130,5 +133,34 @@ func TestUnknownDeviceListsTheChoices(t *testing.T) {
 	err := Source{Device: "no-such-device"}.Capture(t.Context(), nil)
 	if err == nil || !strings.Contains(err.Error(), "choose from lo") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// watchedFS calls opened with each name that is opened.
+type watchedFS struct {
+	fs.FS
+	opened func(name string)
+}
+
+func (w watchedFS) Open(name string) (fs.File, error) {
+	w.opened(name)
+	return w.FS.Open(name)
+}
+
+func TestSearchLeavesOtherAdaptersAlone(t *testing.T) {
+	files := fstest.MapFS{
+		"sys/class/infiniband/mlx5_0/ports/1/link_layer": {Data: []byte("InfiniBand")},
+		"sys/class/infiniband/rxe7/ports/1/link_layer":   {Data: []byte("Ethernet")},
+		"sys/class/infiniband/rxe7/parent":               {Data: []byte("lo")},
+	}
+	machine := host.Host{Root: watchedFS{files, func(name string) {
+		if strings.Contains(name, "mlx5_0") {
+			t.Errorf("read %s", name)
+		}
+	}}}
+	for device, present := range map[string]bool{"rxe7": true, "rxe7:1": true, "rxe7:2": false, "gone0": false} {
+		if found, err := findInterface(machine, device); (err == nil) != present || present && found.Name != "lo" {
+			t.Errorf("%s: got %v, %v", device, found, err)
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/madcap-ib/madcap/capture"
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/host"
 	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -37,7 +38,7 @@ type session struct {
 }
 
 func run(ctx context.Context, source Source, sink capture.Sink) error {
-	netdev, err := findInterface(source.Device)
+	netdev, err := findInterface(host.Local(), source.Device)
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (s *session) followInterface() error {
 		s.sink.Warn(s.netdev + " is gone; waiting for it to come back")
 		s.netdev = ""
 	}
-	netdev, err := findInterface(s.source.Device)
+	netdev, err := findInterface(host.Local(), s.source.Device)
 	if err != nil || netdev.Flags&net.FlagUp == 0 {
 		return nil // not back yet
 	}

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/madcap-ib/madcap/internal/capmeta"
 )
 
 const devicesFolder = "sys/class/infiniband"
@@ -48,11 +50,7 @@ func (p Port) Name() string { return p.Device + ":" + strconv.Itoa(p.Number) }
 func (h Host) Ports() []Port {
 	var ports []Port
 	for _, device := range h.list(devicesFolder) {
-		for _, name := range h.list(path.Join(devicesFolder, device, "ports")) {
-			if number, err := strconv.Atoi(name); err == nil {
-				ports = append(ports, h.port(device, number))
-			}
-		}
+		ports = append(ports, h.PortsOf(device)...)
 	}
 	// Comparing lengths first puts mlx5_2 before mlx5_10.
 	slices.SortFunc(ports, func(a, b Port) int {
@@ -60,6 +58,16 @@ func (h Host) Ports() []Port {
 			cmp.Compare(strings.TrimRight(a.Device, "0123456789"), strings.TrimRight(b.Device, "0123456789")),
 			len(a.Device)-len(b.Device), cmp.Compare(a.Device, b.Device), a.Number-b.Number)
 	})
+	return ports
+}
+
+// PortsOf returns the ports of one device, and reads nothing of the others.
+func (h Host) PortsOf(device string) (ports []Port) {
+	for _, name := range h.list(path.Join(devicesFolder, device, "ports")) {
+		if number, err := strconv.Atoi(name); err == nil {
+			ports = append(ports, h.port(device, number))
+		}
+	}
 	return ports
 }
 
@@ -74,7 +82,7 @@ func (h Host) port(device string, number int) Port {
 		PhysState: afterNumber(attribute("phys_state")),
 		Rate:      attribute("rate"),
 	}
-	if p.LinkLayer == "Ethernet" {
+	if p.LinkLayer == capmeta.LinkLayerEthernet {
 		parent := h.read(path.Join(devicesFolder, device, "parent"))
 		p.Netdev, p.Software = cmp.Or(parent, attribute("gid_attrs/ndevs/0")), parent != ""
 		return p
