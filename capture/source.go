@@ -28,10 +28,12 @@ type Sink interface {
 	// Ready reports that the capture has started.
 	Ready()
 	// Offer hands over a packet and never waits: if the sink has fallen too
-	// far behind, it counts the packet as dropped. Live sources use it.
+	// far behind, it counts the packet as dropped. It suits a source that
+	// must not be held up.
 	Offer(*pcapng.Packet)
-	// Put hands over a packet and waits for as long as the sink needs. Sources
-	// that can be paused, such as files, use it instead of Offer.
+	// Put hands over a packet and waits for as long as the sink needs. It suits a
+	// source that can be paused, such as a file, or that has a buffer of its own
+	// and counts what overflows it, such as the snoop agent or another host.
 	Put(*pcapng.Packet)
 	// Dropped reports that count more packets were lost on an interface. A
 	// source may set Drops in the next packet instead.

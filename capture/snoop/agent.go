@@ -17,13 +17,11 @@ import (
 	"github.com/madcap-ib/madcap/capture"
 )
 
-// DefaultRingSize holds about 22,000 MADs.
-const DefaultRingSize = 8 << 20
-
 const (
-	maxRingSize = 1 << 30
-	maxPort     = 254
-	maxOUI      = 1<<24 - 1
+	defaultRingSize = 8 << 20
+	maxRingSize     = 1 << 30
+	maxPort         = 254
+	maxOUI          = 1<<24 - 1
 
 	// batchTime is how long a reader that has caught up lets the ring fill
 	// before it asks to be woken, which would cost the sender of the next MAD
@@ -42,7 +40,7 @@ type Config struct {
 	Filter capture.Filter
 	// RingSize is the size in bytes of the buffer between the kernel and
 	// Receive, at most 1 GiB. It is rounded up to a power of two, and to at
-	// least a page. Zero means DefaultRingSize.
+	// least a page. Zero means 8 MiB, which holds about 22,000 MADs.
 	RingSize int
 	// Notify, if set, is given messages for the user: what the agent cannot
 	// see and why, and that devices came or went. Calls come one at a time,
@@ -64,14 +62,14 @@ func (c *Config) validate() error {
 
 func (c *Config) ringSize() int {
 	if c.RingSize == 0 {
-		return DefaultRingSize
+		return defaultRingSize
 	}
 	return 1 << bits.Len(uint(max(c.RingSize, os.Getpagesize())-1))
 }
 
 // Agent is a registered snoop agent. Its methods may be called from several
-// goroutines. It never slows the MAD layer down by waiting: when its ring is
-// full, it counts the MADs that it loses.
+// goroutines, but Receive from only one at a time. It never slows the MAD layer
+// down by waiting: when its ring is full, it counts the MADs that it loses.
 type Agent struct {
 	follower     follower
 	unregister   func() error
@@ -87,11 +85,13 @@ type Agent struct {
 	closed    bool
 }
 
-// Register starts an agent. Every MAD that passes the kernel after it returns is
-// either received or counted as dropped. A nil config is the zero Config.
+// Register starts an agent. From its return, every MAD that the config selects
+// and the [Coverage] includes is either received or counted as dropped. A nil
+// config is the zero Config.
 //
 // The device must exist at first. If it goes later, the agent lets go of ib_core
 // so that the modules can be unloaded, and resumes when the device is back.
+// MADs between the device's return and that moment are neither received nor counted.
 //
 // An error for lack of privilege matches [os.ErrPermission].
 func Register(config *Config) (*Agent, error) {
@@ -120,7 +120,7 @@ func Register(config *Config) (*Agent, error) {
 	a := &Agent{
 		follower:  follower{config: *config, maps: maps},
 		ring:      ring,
-		batchTime: min(batchTime, batchTime*time.Duration(ring.BufferSize())/DefaultRingSize),
+		batchTime: min(batchTime, batchTime*time.Duration(ring.BufferSize())/defaultRingSize),
 		drops:     map[portID]uint64{},
 	}
 	if err := a.follower.start(devices); err != nil {
@@ -136,17 +136,21 @@ func Register(config *Config) (*Agent, error) {
 	return a, nil
 }
 
-// Ports returns the ports that the agent is watching now.
+// Ports returns the ports that the agent is watching now. They are shared with
+// the agent and its MADs, and must not be changed.
 func (a *Agent) Ports() []*Port { return a.follower.ports() }
 
-// Drops returns how many MADs have been lost since Register because the ring
-// was full. MADs that the filter rejects do not count.
+// Drops returns how many MADs have been lost since Register, mostly to a full
+// ring. MADs that the filter rejects do not count. Without BTF, a MAD is also lost
+// if the kernel skips its tracepoint; that counts whatever its port and header.
 func (a *Agent) Drops() uint64 {
 	return a.follower.maps.drops()
 }
 
 // Receive waits for the next MAD and stores it in m. It returns ctx.Err() once ctx
 // is done, and [io.EOF] once the agent is unregistered and its ring is empty.
+//
+// A call made while another waits is held up, whatever its context.
 func (a *Agent) Receive(ctx context.Context, m *MAD) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -23,7 +23,7 @@ func TestBadConfig(t *testing.T) {
 }
 
 func TestRingSize(t *testing.T) {
-	for asked, want := range map[int]int{0: DefaultRingSize, 1: os.Getpagesize(), 1 << 20: 1 << 20, 1<<20 + 1: 2 << 20, 1 << 30: 1 << 30} {
+	for asked, want := range map[int]int{0: defaultRingSize, 1: os.Getpagesize(), 1 << 20: 1 << 20, 1<<20 + 1: 2 << 20, 1 << 30: 1 << 30} {
 		if got := (&Config{RingSize: asked}).ringSize(); got != want {
 			t.Errorf("a ring of %d became %d, want %d", asked, got, want)
 		}

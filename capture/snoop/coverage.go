@@ -10,36 +10,31 @@ import (
 
 // Coverage tells what the running kernel lets an agent see.
 type Coverage struct {
-	// BTF says that the agent knows the layout of ib_core's structures from its
-	// type information. Otherwise it uses built-in offsets and checks them.
-	BTF bool
 	// Missing lists what is not recorded, out of "queued-sends", "reposts",
 	// "send-errors", "refused-sends", "timeouts", "invalid-mads", "local-smps",
 	// "destination-lids" and "destination-gids". Later releases may add to these.
 	Missing []string
+
+	// hasBTF says that the agent knows the layout of ib_core's structures from its
+	// type information. Otherwise it uses built-in offsets and checks them.
+	hasBTF bool
 }
 
-const (
-	missingRefusedSends = "refused-sends"
-	missingLIDs         = "destination-lids"
-	missingGIDs         = "destination-gids"
-)
-
 var missingInWords = map[string]string{
-	capmeta.MissingQueuedSends: "sends that waited for a full queue",
-	capmeta.MissingReposts:     "sends repeated after a QP error",
-	capmeta.MissingSendErrors:  "send errors",
-	capmeta.MissingTimeouts:    "time-outs",
-	capmeta.MissingInvalid:     "invalid MADs",
-	capmeta.MissingLocalSMPs:   "local SMPs",
-	missingRefusedSends:        "refused sends",
-	missingLIDs:                "the destination LID of sends",
-	missingGIDs:                "the destination GID of sends",
+	capmeta.MissingQueuedSends:  "sends that waited for a full queue",
+	capmeta.MissingReposts:      "sends repeated after a QP error",
+	capmeta.MissingSendErrors:   "send errors",
+	capmeta.MissingTimeouts:     "time-outs",
+	capmeta.MissingInvalid:      "invalid MADs",
+	capmeta.MissingLocalSMPs:    "local SMPs",
+	capmeta.MissingRefusedSends: "refused sends",
+	capmeta.MissingDestLIDs:     "the destination LID of sends",
+	capmeta.MissingDestGIDs:     "the destination GID of sends",
 }
 
 // mode is the coverage's name in a capture file.
 func (c Coverage) mode() string {
-	if c.BTF {
+	if c.hasBTF {
 		return "btf"
 	}
 	return "no-btf"

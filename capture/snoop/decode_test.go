@@ -31,7 +31,7 @@ func fakePort(t testing.TB, linkLayer string) (*localPort, func(name, value stri
 	} {
 		set(name, value)
 	}
-	return newLocalPort(root, "mlx5_0", 1, Coverage{BTF: true}), set
+	return newLocalPort(root, "mlx5_0", 1, Coverage{hasBTF: true}), set
 }
 
 func grhOf(t *testing.T, text string) [grhSize]byte {

@@ -106,7 +106,7 @@ func (f *follower) attach(devices []device) error {
 	}
 	f.attachment, f.device = attached, devices[0].index
 	f.count++
-	coverage := Coverage{BTF: attached.hasBTF, Missing: attached.gaps.missing}
+	coverage := Coverage{hasBTF: attached.hasBTF, Missing: attached.gaps.missing}
 	if !slices.Equal(coverage.Missing, f.coverage.Missing) {
 		for _, message := range attached.gaps.messages() {
 			f.notify(message)

@@ -49,10 +49,10 @@ type functionHooks struct {
 
 var functionHookGroups = []functionHooks{
 	{[]string{"on_modify", "on_expiry_begin", "on_expiry_end", "on_free_sent"}, capmeta.MissingTimeouts},
-	{[]string{"on_posted"}, missingRefusedSends},
+	{[]string{"on_posted"}, capmeta.MissingRefusedSends},
 	{[]string{"on_repost_buffer"}, capmeta.MissingInvalid},
 	{[]string{"on_post", "on_free_received"}, capmeta.MissingLocalSMPs},
-	{[]string{"on_query_ah"}, missingGIDs},
+	{[]string{"on_query_ah"}, capmeta.MissingDestGIDs},
 }
 
 // attachment is one set of programs, loaded for and attached to the ib_core that
@@ -182,7 +182,7 @@ func (a *attachment) attachTracepoint(hook tracepointHook, formatErr error) erro
 	case classicErr != nil && !a.hasBTF:
 		return errors.Join(fmt.Errorf("ib_core has no BTF, and %w", explainClassicError(classicErr)), raw.Close())
 	case classicErr != nil:
-		a.gaps.add(explainClassicError(classicErr).Error(), missingLIDs, missingGIDs)
+		a.gaps.add(explainClassicError(classicErr).Error(), capmeta.MissingDestLIDs, capmeta.MissingDestGIDs)
 	}
 	return a.keep(raw, nil)
 }

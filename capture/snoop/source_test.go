@@ -33,9 +33,9 @@ func TestInterfaces(t *testing.T) {
 	sink := &lastPacketSink{}
 	w := newPacketWriter(sink)
 	w.host = "node01"
-	port := Port{Device: "mlx5_0", Number: 1, Coverage: Coverage{BTF: true}}
+	port := Port{Device: "mlx5_0", Number: 1, Coverage: Coverage{hasBTF: true}}
 	sameAgain, withoutBTF := port, port
-	withoutBTF.Coverage.BTF = false
+	withoutBTF.Coverage.hasBTF = false
 
 	var indexes []int
 	for _, m := range []MAD{{Kind: Sent, Port: &port}, {Kind: TimedOut, Port: &port, Drops: 5}, {Kind: Received, Port: &sameAgain}, {Kind: Sent, Port: &withoutBTF}} {

@@ -28,15 +28,18 @@ const (
 
 // Values in Interface.Missing: what a source could not record.
 const (
-	MissingSends       = "sends"
-	MissingReceives    = "receives"
-	MissingQueuedSends = "queued-sends"
-	MissingReposts     = "reposts"
-	MissingInvalid     = "invalid-mads"
-	MissingLocalSMPs   = "local-smps"
-	MissingTimeouts    = "timeouts"
-	MissingSendErrors  = "send-errors"
-	MissingProcesses   = "processes"
+	MissingSends        = "sends"
+	MissingReceives     = "receives"
+	MissingQueuedSends  = "queued-sends"
+	MissingReposts      = "reposts"
+	MissingInvalid      = "invalid-mads"
+	MissingLocalSMPs    = "local-smps"
+	MissingTimeouts     = "timeouts"
+	MissingSendErrors   = "send-errors"
+	MissingRefusedSends = "refused-sends"
+	MissingDestLIDs     = "destination-lids"
+	MissingDestGIDs     = "destination-gids"
+	MissingProcesses    = "processes"
 )
 
 const eventsSuffix = " events"
