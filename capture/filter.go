@@ -22,15 +22,14 @@ type Filter struct {
 // out or could not be sent. A field that a short MAD lacks does not match.
 func (f Filter) Match(mad []byte, failed bool) bool {
 	const (
-		classDirectedRoute = 0x81
-		firstOUIClass      = 0x30
-		lastOUIClass       = 0x4f
-		ouiEnd             = 40
+		firstOUIClass = 0x30
+		lastOUIClass  = 0x4f
+		ouiEnd        = 40
 	)
 	var header [ouiEnd]byte
 	copy(header[:], mad)
 	class, status := header[ibwire.ClassAt], binary.BigEndian.Uint16(header[ibwire.StatusAt:])
-	if class == classDirectedRoute {
+	if class == ibwire.ClassDirectedRoute {
 		status &^= ibwire.DirectionBit
 	}
 	var oui uint32

@@ -12,10 +12,8 @@ import (
 )
 
 const (
-	classLIDRouted     = 0x01
-	classDirectedRoute = 0x81
-	permissiveLID      = 0xffff
-	defaultPKey        = 0xffff
+	permissiveLID = 0xffff
+	defaultPKey   = 0xffff
 )
 
 // decode fills in all of m but its Drops.
@@ -24,7 +22,7 @@ func (r *record) decode(m *MAD, from *localPort, at time.Time) {
 		Kind:    Sent,
 		Time:    at,
 		Port:    &from.Port,
-		Data:    append(m.Data[:0], r.MAD[:min(r.Captured, madSize)]...),
+		Data:    append(m.Data[:0], r.MAD[:min(r.Captured, ibwire.MADSize)]...),
 		Length:  int(r.Length),
 		Local:   r.Kind == kindLocalSent || r.Kind == kindLocalReceived,
 		Invalid: r.Kind == kindInvalid,
@@ -66,7 +64,7 @@ func (r *route) decode(m *MAD, from *localPort) {
 		a.SLID, a.DLID = a.DLID, a.SLID
 		a.SourceQP, a.DestQP = a.DestQP, a.SourceQP
 	}
-	switch ipv4 := r.GRH[grhSize-ibwire.IPv4MinSize:]; {
+	switch ipv4 := r.GRH[ibwire.GRHSize-ibwire.IPv4MinSize:]; {
 	case !r.HasGRH:
 	case onEthernet && m.Kind == Received && isIPv4Header(ipv4):
 		a.TrafficClass, a.HopLimit = ipv4[1], ipv4[8]
@@ -101,7 +99,7 @@ func (m *MAD) configuresPort() bool {
 		attrPortInfo  = 0x15
 		attrPKeyTable = 0x16
 	)
-	if len(m.Data) < ibwire.AttributeAt+2 || (m.Data[ibwire.ClassAt] != classLIDRouted && m.Data[ibwire.ClassAt] != classDirectedRoute) {
+	if len(m.Data) < ibwire.AttributeAt+2 || (m.Data[ibwire.ClassAt] != ibwire.ClassLIDRouted && m.Data[ibwire.ClassAt] != ibwire.ClassDirectedRoute) {
 		return false
 	}
 	if attribute := binary.BigEndian.Uint16(m.Data[ibwire.AttributeAt:]); attribute != attrPortInfo && attribute != attrPKeyTable {

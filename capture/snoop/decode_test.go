@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // fakePort returns a port in a made-up sysfs, and a way to change its files.
@@ -34,13 +36,13 @@ func fakePort(t testing.TB, linkLayer string) (*localPort, func(name, value stri
 	return newLocalPort(root, "mlx5_0", 1, Coverage{hasBTF: true}), set
 }
 
-func grhOf(t *testing.T, text string) [grhSize]byte {
+func grhOf(t *testing.T, text string) [ibwire.GRHSize]byte {
 	t.Helper()
 	grh, err := hex.DecodeString(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return [grhSize]byte(grh)
+	return [ibwire.GRHSize]byte(grh)
 }
 
 func gid(text string) [16]byte { return netip.MustParseAddr(text).As16() }
@@ -119,7 +121,7 @@ func TestDecodeForgetsThePreviousMAD(t *testing.T) {
 	if m.Kind != SendFailed || m.Errno != syscall.Errno(22) || m.WCStatus != 0 || m.PID != 812 || m.Comm != "opensm" || m.Retry != 2 {
 		t.Errorf("got %+v", m)
 	}
-	short := record{Kind: kindInvalid, Captured: 3, Length: 3, MAD: [madSize]byte{9, 8, 7, 6}}
+	short := record{Kind: kindInvalid, Captured: 3, Length: 3, MAD: [ibwire.MADSize]byte{9, 8, 7, 6}}
 	short.decode(&m, port, time.Now())
 	if m.Kind != Received || !m.Invalid || m.Errno != 0 || m.Comm != "" || string(m.Data) != "\x09\x08\x07" {
 		t.Errorf("got %+v", m)
@@ -131,7 +133,7 @@ func TestLIDIsFollowed(t *testing.T) {
 	start := time.Now()
 	see := func(r record, after time.Duration) uint16 {
 		var m MAD
-		r.Captured, r.Route.RemoteLID = madSize, 1
+		r.Captured, r.Route.RemoteLID = ibwire.MADSize, 1
 		r.decode(&m, port, start.Add(after))
 		return m.Address.SLID
 	}
@@ -141,7 +143,7 @@ func TestLIDIsFollowed(t *testing.T) {
 			t.Errorf("%s: LID %d, want %d", why, got, want)
 		}
 	}
-	setPortInfo := [madSize]byte{1, classDirectedRoute, 1, 0x02, 17: 0x15}
+	setPortInfo := [ibwire.MADSize]byte{1, ibwire.ClassDirectedRoute, 1, 0x02, 17: 0x15}
 
 	expect("at first", 0, 16)
 	set("lid", "0x20")

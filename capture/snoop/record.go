@@ -1,11 +1,11 @@
 package snoop
 
+import "github.com/madcap-ib/madcap/internal/ibwire"
+
 // The types in this file mirror those of the same names in bpf/record.h and
 // bpf/trace.h. A test compares them with the object's type information.
 
 const (
-	madSize          = 256
-	grhSize          = 40
 	unknownDevice    = 0xffffffff
 	unknownPKeyIndex = 0xffff
 )
@@ -48,7 +48,7 @@ type route struct {
 	QP        uint8
 	SL        uint8
 	PathBits  uint8
-	GRH       [grhSize]byte
+	GRH       [ibwire.GRHSize]byte
 	HasGRH    bool
 }
 
@@ -60,7 +60,7 @@ type process struct {
 
 // record is one entry in the ring.
 type record struct {
-	MAD        [madSize]byte
+	MAD        [ibwire.MADSize]byte
 	Time       uint64
 	Drops      uint64
 	Route      route

@@ -48,7 +48,7 @@ func newCaptureCommand() *cobra.Command {
 }
 
 func (o *options) run(ctx context.Context) error {
-	console := agent.NewConsole(os.Stderr)
+	console := newConsole(os.Stderr)
 	config, err := o.configure(console)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (o *options) run(ctx context.Context) error {
 }
 
 // configure checks the whole command line before anything is touched.
-func (o *options) configure(console *agent.Console) (config agent.Config, err error) {
+func (o *options) configure(console *console) (config agent.Config, err error) {
 	if o.read != "" && (len(o.sources) > 0 || o.device != "" || o.port != 0) {
 		return config, cli.Usagef("-r reads a file, so it cannot go with -i, -C or -P")
 	}
@@ -128,7 +128,7 @@ func (o *options) untilStopped(ctx context.Context) (context.Context, context.Ca
 	return ctx, cancel
 }
 
-func (o *options) announce(console *agent.Console, capture *agent.Agent, names []string) {
+func (o *options) announce(console *console, capture *agent.Agent, names []string) {
 	if o.quiet {
 		return
 	}
@@ -146,11 +146,19 @@ func (o *options) announce(console *agent.Console, capture *agent.Agent, names [
 	}
 }
 
-func (o *options) summarize(console *agent.Console, counts agent.Counts, err error) {
+func (o *options) summarize(console *console, counts agent.Counts, err error) {
 	if o.read != "" && err == nil && counts.Captured == 0 && counts.Filtered == counts.NotMADs {
-		console.Warn(o.readName() + ": " + counts.DescribeLackOfMADs())
+		console.Warn(o.readName() + ": " + describeLackOfMADs(counts.NotMADs))
 	}
 	if !o.quiet {
 		console.Print(counts.String())
 	}
+}
+
+// describeLackOfMADs says what input without a single MAD held instead.
+func describeLackOfMADs(others uint64) string {
+	if others == 0 {
+		return "the capture holds no packets"
+	}
+	return fmt.Sprintf("the capture holds no MADs, only %d other packets; --all keeps them", others)
 }

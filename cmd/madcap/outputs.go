@@ -17,7 +17,7 @@ import (
 // standardOutput is the argument of -w that stands for it.
 const standardOutput = "-"
 
-func (o *options) outputs(console *agent.Console) ([]agent.Output, error) {
+func (o *options) outputs(console *console) ([]agent.Output, error) {
 	if err := o.checkOutputFlags(); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (o *options) checkOutputFlags() error {
 	return nil
 }
 
-func (o *options) newRecorder(console *agent.Console) (*recorder.Recorder, error) {
+func (o *options) newRecorder(console *console) (*recorder.Recorder, error) {
 	path, err := recorder.Expand(o.write, capmeta.Hostname(), time.Now())
 	if err != nil {
 		return nil, cli.Usagef("-w %s: %w", o.write, err)

@@ -170,14 +170,6 @@ func (c Counts) String() string {
 	return fmt.Sprintf("%d captured, %d filtered, %d dropped", c.Captured, c.Filtered, c.Dropped)
 }
 
-// DescribeLackOfMADs says what input without a single MAD held instead.
-func (c Counts) DescribeLackOfMADs() string {
-	if c.NotMADs == 0 {
-		return "the capture holds no packets"
-	}
-	return fmt.Sprintf("the capture holds no MADs, only %d other packets; --all keeps them", c.NotMADs)
-}
-
 // Counts may be called at any time, even while an output is blocked.
 func (a *Agent) Counts() Counts {
 	p := a.pipeline

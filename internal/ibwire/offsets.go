@@ -39,6 +39,12 @@ const (
 	DataAt = 64
 )
 
+// The two classes of SMP.
+const (
+	ClassLIDRouted     = 0x01
+	ClassDirectedRoute = 0x81
+)
+
 // Bits and limits in a MAD's headers.
 const (
 	ResponseBit  = 0x80   // of the method

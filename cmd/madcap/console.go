@@ -1,4 +1,4 @@
-package agent
+package main
 
 import (
 	"fmt"
@@ -9,13 +9,14 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/madcap-ib/madcap/internal/agent"
 	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
-// Console writes a capture's messages, and on a terminal keeps a status line
+// console writes a capture's messages, and on a terminal keeps a status line
 // below them. It may be used from several goroutines.
-type Console struct {
+type console struct {
 	file *os.File
 
 	mutex sync.Mutex
@@ -24,14 +25,14 @@ type Console struct {
 	timer  *time.Timer
 }
 
-// NewConsole returns a Console that writes to file.
-func NewConsole(file *os.File) *Console { return &Console{file: file} }
+// newConsole returns a console that writes to file.
+func newConsole(file *os.File) *console { return &console{file: file} }
 
 const eraseLine = "\r\x1b[K"
 
 // Print writes a message. Control characters in it, which may come from a file
 // or another host, are escaped.
-func (c *Console) Print(message string) {
+func (c *console) Print(message string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	var out []byte
@@ -45,17 +46,17 @@ func (c *Console) Print(message string) {
 }
 
 // Warn writes a message about something that went wrong.
-func (c *Console) Warn(message string) { c.Print("madcap: " + message) }
+func (c *console) Warn(message string) { c.Print("madcap: " + message) }
 
 // ShowStatus starts the status line, if the console is a terminal.
-func (c *Console) ShowStatus(counts func() Counts) {
+func (c *console) ShowStatus(counts func() agent.Counts) {
 	if !cli.IsScreen(c.file) {
 		return
 	}
 	const interval = 500 * time.Millisecond
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	start, previous := time.Now(), Counts{}
+	start, previous := time.Now(), agent.Counts{}
 	c.timer = time.AfterFunc(interval, func() {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
@@ -71,7 +72,7 @@ func (c *Console) ShowStatus(counts func() Counts) {
 }
 
 // HideStatus removes the status line for good.
-func (c *Console) HideStatus() {
+func (c *console) HideStatus() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.timer = nil
@@ -80,7 +81,7 @@ func (c *Console) HideStatus() {
 	}
 }
 
-func (c *Console) draw(status string) {
+func (c *console) draw(status string) {
 	if width, _, err := term.GetSize(int(c.file.Fd())); err == nil && width > 0 && len(status) >= width {
 		status = status[:width-1]
 	}

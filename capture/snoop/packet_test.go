@@ -82,7 +82,7 @@ func TestPartOfAMADIsTruncatedAndAShortOneMalformed(t *testing.T) {
 func recordToPacket(t testing.TB, sink *lastPacketSink) func() {
 	port, _ := fakePort(t, "InfiniBand")
 	w, now := newPacketWriter(sink), time.Now()
-	r := record{Captured: madSize, Length: madSize, Route: route{QP: 1, RemoteLID: 2}, Sender: process{812, [16]byte{'o', 's', 'm'}}}
+	r := record{Captured: ibwire.MADSize, Length: ibwire.MADSize, Route: route{QP: 1, RemoteLID: 2}, Sender: process{812, [16]byte{'o', 's', 'm'}}}
 	var m MAD
 	return func() {
 		r.decode(&m, port, now)

@@ -1,4 +1,4 @@
-package agent_test
+package main
 
 import (
 	"bufio"
@@ -37,7 +37,7 @@ func openTerminal(t *testing.T) (screen, terminal *os.File) {
 func TestStatusLineMakesWayForMessages(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	screen, terminal := openTerminal(t)
-	console, shown := agent.NewConsole(terminal), bufio.NewReader(screen)
+	console, shown := newConsole(terminal), bufio.NewReader(screen)
 	console.ShowStatus(func() agent.Counts { return agent.Counts{Captured: 500, Dropped: 2} })
 	if status, _ := shown.ReadString('/'); !strings.HasSuffix(status, "s  500 captured, 0 filtered, 2 dropped, 1000/") {
 		t.Errorf("the status line is %q", status)
