@@ -17,6 +17,7 @@ import (
 	"github.com/madcap-ib/madcap/internal/cli"
 	"github.com/madcap-ib/madcap/internal/metrics"
 	"github.com/madcap-ib/madcap/internal/replay"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 const captureExamples = `  sudo madcap                                  print every MAD of this host
@@ -160,5 +161,5 @@ func describeLackOfMADs(others uint64) string {
 	if others == 0 {
 		return "the capture holds no packets"
 	}
-	return fmt.Sprintf("the capture holds no MADs, only %d other packets; --all keeps them", others)
+	return "the capture holds no MADs, only " + text.Count(others, "other packet") + "; --all keeps them"
 }
