@@ -25,7 +25,7 @@ type rows interface {
 type frameList struct {
 	*widget.Table
 	app *app
-	// rowOf returns the frame that heads a frame's row.
+	// rowOf returns the frame that heads a frame's row, from its Number and Facts.
 	rowOf func(*dissect.Frame) uint32
 	// unit names what a row is.
 	unit string
@@ -91,14 +91,16 @@ func (l *frameList) selected() *store.Selection {
 	if l.selection = cmp.Or(l.selection, l.unfiltered[q]); l.selection != nil {
 		return l.selection
 	}
-	l.selection = l.app.capture.SelectGroups(func(frame *dissect.Frame) uint32 {
-		if !q.matches(frame) {
-			return 0
-		}
-		return l.rowOf(frame)
-	}, q.need())
 	if q.filter == nil {
+		l.selection = l.app.capture.List(l.rowOf, !q.all)
 		l.unfiltered[q] = l.selection
+	} else {
+		l.selection = l.app.capture.Select(func(frame *dissect.Frame) uint32 {
+			if !q.matches(frame) {
+				return 0
+			}
+			return l.rowOf(frame)
+		}, q.filter.Need())
 	}
 	const screenful = 60
 	awaitFor(settleLimit, func() bool {

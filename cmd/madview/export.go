@@ -92,7 +92,7 @@ func (f *exportFlags) write(ctx context.Context, stdout io.Writer, captures *sto
 	// From here on an interrupt must remove the partial file.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err = captures.WriteFile(f.output, func(w io.Writer) error {
+	err = captures.WriteFile(ctx, f.output, func(w io.Writer) error {
 		result, err = f.export.Write(ctx, w, captures)
 		return err
 	})

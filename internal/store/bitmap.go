@@ -34,6 +34,17 @@ func (b *bitmap) set(number uint32, present bool) {
 	b.count += change
 }
 
+// removeAbove removes the members greater than number.
+func (b *bitmap) removeAbove(number uint32) {
+	kept := ^uint64(0) >> (wordBits - 1 - number%wordBits)
+	for word := int(number / wordBits); word < len(b.words); word, kept = word+1, 0 {
+		removed := bits.OnesCount64(b.words[word] &^ kept)
+		b.words[word] &= kept
+		b.blockCounts[word/blockWords] -= removed
+		b.count -= removed
+	}
+}
+
 // rank counts the members below number, and reports whether it is one itself.
 func (b *bitmap) rank(number uint32) (below int, present bool) {
 	word, bit := int(number/wordBits), uint64(1)<<(number%wordBits)

@@ -20,6 +20,11 @@ func TestBitmapAgreesWithASortedList(t *testing.T) {
 				delete(model, n)
 			}
 		}
+		if rapid.Bool().Draw(t, "cut") {
+			highest := number.Draw(t, "highest")
+			set.removeAbove(highest)
+			maps.DeleteFunc(model, func(n uint32, _ bool) bool { return n > highest })
+		}
 		want := slices.Sorted(maps.Keys(model))
 		for row, n := range append(want, 0) {
 			if got := set.at(row); got != n {

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"time"
 )
@@ -15,27 +16,50 @@ const (
 )
 
 // Follow indexes the input in the background. A lone uncompressed file is
-// watched for growth until the Store is closed.
+// watched for growth until the Store is closed. If indexing fails, a stream with
+// Input.Keep is still copied to its end, and only then is the state Ended.
 func (s *Store) Follow() {
 	go func() {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		defer reportPanic(&s.crash)
-		s.startStreams()
-		// Without a visitor there is no error.
-		_ = s.readToEnd(nil)
-		if len(s.inputs) == 1 && s.inputs[0].isPlainFile() {
-			s.watch(s.inputs[0])
+		s.lockForPass()
+		defer s.unlockForPass()
+		for _, step := range []func(){s.indexAll, s.completeKeptFiles, s.settle} {
+			func() {
+				defer reportPanic(&s.crash)
+				step()
+			}()
 		}
-		s.settle()
 	}()
+}
+
+func (s *Store) indexAll() {
+	s.startStreams()
+	// Without a visitor there is no error.
+	_ = s.readToEnd(nil)
+	if len(s.inputs) == 1 && s.inputs[0].isPlainFile() {
+		s.watch(s.inputs[0])
+	}
+}
+
+// completeKeptFiles copies the rest of the streams that are no longer being indexed.
+func (s *Store) completeKeptFiles() {
+	for _, in := range s.inputs {
+		if in.spool == nil || !in.spool.kept || in.spool.ended {
+			continue
+		}
+		earlier := in.failure
+		in.failure = errors.Join(earlier, fmt.Errorf("no more packets are shown, but %s is still being recorded", in.Keep))
+		_, err := io.Copy(io.Discard, in.spool)
+		if in.failure = earlier; err != nil && !errors.Is(err, errClosed) {
+			in.failure = errors.Join(earlier, in.named(err))
+		}
+	}
 }
 
 // reportPanic turns a bug on a background goroutine into an error. Otherwise it
 // would end the program with the terminal in raw mode and the capture unsaved.
 func reportPanic(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		*err = errors.Join(*err, fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack()))
 	}
 }
 
@@ -45,7 +69,7 @@ func (s *Store) watch(in *input) {
 	if lastGrowth.After(time.Now()) {
 		lastGrowth = time.Now()
 	}
-	if s.status.State == Indexing && in.bytesRead > in.info.Size() {
+	if in.bytesRead > in.info.Size() {
 		lastGrowth = time.Now()
 	}
 	for s.failure() == nil {
@@ -54,7 +78,7 @@ func (s *Store) watch(in *input) {
 		} else if s.status.State != Ended {
 			s.settle()
 		}
-		if !s.unlocked(func() { time.Sleep(pollInterval) }) {
+		if !s.paused(func() { time.Sleep(pollInterval) }) {
 			return
 		}
 		switch info, err := in.file.Stat(); {

@@ -25,6 +25,7 @@ type entry struct {
 	input                 uint32
 	previousInTransaction uint32
 	previousInConnection  uint32
+	isMAD                 bool
 }
 
 // page is the unit in which the index moves between memory and its file.
@@ -41,6 +42,9 @@ func (p *page) bytes() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&p.entries)), unsafe.Sizeof(p.entries))
 }
 
+// offset returns the page's place in the file.
+func (p *page) offset() int64 { return int64(p.number) * int64(unsafe.Sizeof(p.entries)) }
+
 // index maps frame numbers to entries in bounded memory. Pages that do not fit
 // go to a scratch file, so a small capture never touches the disk.
 type index struct {
@@ -53,11 +57,16 @@ type index struct {
 	hand   int
 	recent *page
 	file   *scratchFile
+	// unwritten holds dirty pages that have left the cache, until writeBack has
+	// put them in the file. They are not changed meanwhile.
+	unwritten map[uint32]*page
+	// spare holds pages for reuse.
+	spare []*page
 }
 
 // add records the next frame.
 func (x *index) add(frame *dissect.Frame, input int) {
-	added := entry{facts: frame.Facts, offset: frame.Offset, previousTimestamp: frame.Previous, input: uint32(input)}
+	added := entry{facts: frame.Facts, offset: frame.Offset, previousTimestamp: frame.Previous, input: uint32(input), isMAD: frame.IsMAD()}
 	if first := frame.Facts.Transaction; first != 0 {
 		added.previousInTransaction = x.link(first, frame.Number, transactionRing)
 	}
@@ -122,8 +131,10 @@ func (x *index) load(number uint32) *page {
 	free := x.freePage()
 	free.number, free.dirty = number, false
 	x.pages[number] = free
-	if x.file != nil && number <= x.frames/pageEntries {
-		_, err := x.file.ReadAt(free.bytes(), int64(number)*int64(len(free.bytes())))
+	if waiting := x.unwritten[number]; waiting != nil {
+		free.entries = waiting.entries
+	} else if x.file != nil && number <= x.frames/pageEntries {
+		_, err := x.file.ReadAt(free.bytes(), free.offset())
 		// A page past the end of the file held no frame.
 		if !errors.Is(err, io.EOF) {
 			x.fail(err)
@@ -136,7 +147,7 @@ func (x *index) load(number uint32) *page {
 func (x *index) freePage() *page {
 	if len(x.clock) < cachedPages {
 		if x.pages == nil {
-			x.pages = make(map[uint32]*page, cachedPages)
+			x.pages, x.unwritten = make(map[uint32]*page, cachedPages), map[uint32]*page{}
 		}
 		x.clock = append(x.clock, new(page))
 		return x.clock[len(x.clock)-1]
@@ -145,23 +156,14 @@ func (x *index) freePage() *page {
 		x.clock[x.hand].used = false
 	}
 	victim := x.clock[x.hand]
-	x.hand = (x.hand + 1) % cachedPages
 	delete(x.pages, victim.number)
 	if victim.dirty {
-		x.store(victim)
+		victim = x.setAside(victim)
 	}
+	x.clock[x.hand] = victim
+	x.hand = (x.hand + 1) % cachedPages
 	clear(victim.entries[:])
 	return victim
-}
-
-func (x *index) store(p *page) {
-	if x.file == nil && x.err == nil {
-		x.file, x.err = newScratchFile()
-	}
-	if x.err == nil {
-		_, err := x.file.WriteAt(p.bytes(), int64(p.number)*int64(len(p.bytes())))
-		x.fail(err)
-	}
 }
 
 func (x *index) fail(err error) {

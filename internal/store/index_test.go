@@ -47,3 +47,53 @@ func TestIndexSaysHowToFixMissingTemporarySpace(t *testing.T) {
 		t.Errorf("error %v does not name the fix", x.err)
 	}
 }
+
+func TestIndexIsUsableDuringAWrite(t *testing.T) {
+	var x index
+	t.Cleanup(func() { _ = x.close() })
+	fillIndex(&x)
+	if len(x.unwritten) != mostUnwritten {
+		t.Fatalf("%d pages wait, want %d", len(x.unwritten), mostUnwritten)
+	}
+	reviseAll := func(response uint32) {
+		for number := uint32(1); number <= framesBeyondCache; number += pageEntries {
+			if got := x.get(number).facts.ResponseIn; got != response-1 {
+				t.Fatalf("frame %d has revision %d, want %d", number, got, response-1)
+			}
+			x.revise(number, analyze.Revision{ResponseIn: response})
+		}
+	}
+	x.writeBack(func(write func()) bool {
+		reviseAll(1)
+		write()
+		return true
+	})
+	x.writeBack(func(write func()) bool {
+		write()
+		return true
+	})
+	if len(x.unwritten) != 0 || x.err != nil {
+		t.Fatalf("%d pages still wait; error %v", len(x.unwritten), x.err)
+	}
+	reviseAll(2)
+}
+
+func TestReadingTheIndexNeverWritesIt(t *testing.T) {
+	var x index
+	t.Cleanup(func() { _ = x.close() })
+	fillIndex(&x)
+	x.writeBack(func(write func()) bool {
+		write()
+		return true
+	})
+	before, err := x.file.Stat()
+	check(t, err)
+	for number := uint32(1); number <= framesBeyondCache; number += pageEntries {
+		x.get(number)
+	}
+	after, err := x.file.Stat()
+	check(t, err)
+	if after.Size() != before.Size() || len(x.unwritten) == 0 {
+		t.Errorf("the file went from %d to %d bytes, and %d pages wait", before.Size(), after.Size(), len(x.unwritten))
+	}
+}

@@ -94,7 +94,7 @@ func (in *input) prepare() error {
 // start reads the file header.
 func (in *input) start() (err error) {
 	if in.Reader == nil {
-		in.store.unlocked(func() { in.file, err = os.Open(in.Name) })
+		in.store.paused(func() { in.file, err = os.Open(in.Name) })
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (in *input) start() (err error) {
 	in.compressed = compressed
 	var source io.Reader = contents
 	if in.store.indexed() && !in.isPlainFile() {
-		in.spool = &spool{source: contents, limit: in.store.options.SpoolLimit}
+		in.spool = &spool{store: in.store, source: contents, limit: in.store.options.SpoolLimit}
 		in.closers = append(in.closers, in.spool)
 		source = in.spool
 	} else if in.deservesReadAhead() {
@@ -136,7 +136,8 @@ func (in *input) readRaw(p []byte) (n int, err error) {
 	if wait := in.store.options.BeforeWait; wait != nil && in.info == nil {
 		wait()
 	}
-	if !in.store.unlocked(func() { n, err = in.Reader.Read(p) }) {
+	in.store.index.writeBack(in.store.paused)
+	if !in.store.paused(func() { n, err = in.Reader.Read(p) }) {
 		return 0, errClosed
 	}
 	in.bytesRead += int64(n)

@@ -1,24 +1,28 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // WriteFile creates a file from what produce writes, compressed if its name ends
 // in .gz or .zst. An existing file is replaced only once the new one is
-// complete, and never if it is one of the inputs.
-func (s *Store) WriteFile(name string, produce func(io.Writer) error) error {
+// complete, and never if it is one of the inputs. The end of ctx stops any wait
+// for the reader of a FIFO.
+func (s *Store) WriteFile(ctx context.Context, name string, produce func(io.Writer) error) error {
 	path, write := name, func(w io.Writer) error { return writeAsNamed(w, name, produce) }
 	if err := s.CheckOutput(path); err != nil {
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return writeDevice(path, write)
+		return writeDevice(ctx, path, write)
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -74,15 +78,38 @@ func (in Input) is(target fs.FileInfo) bool {
 }
 
 // writeDevice writes to a FIFO or a device, which cannot be replaced.
-func writeDevice(path string, write func(io.Writer) error) error {
-	device, err := os.OpenFile(path, os.O_WRONLY, 0)
+func writeDevice(ctx context.Context, path string, write func(io.Writer) error) error {
+	device, err := openDevice(ctx, path)
 	if err == nil {
+		defer context.AfterFunc(ctx, func() { _ = device.SetWriteDeadline(time.Now()) })()
 		err = errors.Join(write(device), device.Close())
 	}
 	if err != nil {
-		return cannotWrite(path, err)
+		return cannotWrite(path, cmp.Or(ctx.Err(), err))
 	}
 	return nil
+}
+
+// openDevice leaves its goroutine behind if ctx ends first, since the wait for a
+// FIFO's reader cannot be interrupted.
+func openDevice(ctx context.Context, path string) (*os.File, error) {
+	var device *os.File
+	opened := make(chan error)
+	go func() {
+		var err error
+		device, err = os.OpenFile(path, os.O_WRONLY, 0)
+		select {
+		case opened <- err:
+		case <-ctx.Done():
+			_ = device.Close()
+		}
+	}()
+	select {
+	case err := <-opened:
+		return device, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func cannotWrite(path string, err error) error {

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 
-	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -26,6 +24,8 @@ type Reader struct {
 	cursors []*pcapng.Cursor
 	// segments reads an RMPP transfer's other frames while frame stays as it is.
 	segments *Reader
+	// transfers holds the payloads that Frame has reassembled lately.
+	transfers transferCache
 }
 
 // NewReader returns a Reader of the frames that the index has or will have.
@@ -38,7 +38,11 @@ func (s *Store) NewReader() *Reader {
 func (r *Reader) Frame(number uint32) (*dissect.Frame, error) {
 	r.store.lockForLookup()
 	defer r.store.mutex.Unlock()
-	if err := r.loadWhole(number); err != nil {
+	err := r.load(number)
+	if err == nil && r.completesTransfer() {
+		err = r.reassembleOnce()
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.frame.Names = lockingNames{r.store}
@@ -64,7 +68,10 @@ func (r *Reader) Each(ctx context.Context, first, last uint32, visit Visitor) er
 				return err
 			}
 		}
-		err := r.loadWhole(uint32(number))
+		err := r.load(uint32(number))
+		if err == nil && r.completesTransfer() {
+			err = r.reassemble(func() error { return s.yield(ctx) })
+		}
 		if err == nil {
 			err = visit(&r.frame)
 		}
@@ -77,24 +84,6 @@ func (r *Reader) Each(ctx context.Context, first, last uint32, visit Visitor) er
 
 // Last stands for the end of the capture in a call of Each.
 const Last = math.MaxUint32
-
-// yield lets other goroutines use the store, and says whether to go on.
-func (s *Store) yield(ctx context.Context) error {
-	if !s.unlocked(runtime.Gosched) {
-		return errClosed
-	}
-	return ctx.Err()
-}
-
-func (r *Reader) loadWhole(number uint32) error {
-	if err := r.load(number); err != nil {
-		return err
-	}
-	if r.frame.Facts.Flags&dissect.CompletesTransfer == 0 {
-		return nil
-	}
-	return r.reassemble()
-}
 
 func (r *Reader) load(number uint32) error {
 	s := r.store
@@ -121,30 +110,10 @@ func (r *Reader) load(number uint32) error {
 	return nil
 }
 
-// reassemble rebuilds the transfer that the loaded frame completes, from the
-// earlier frames of its transaction.
-func (r *Reader) reassemble() error {
-	if r.segments == nil {
-		r.segments = r.store.NewReader()
-	}
-	var reassembler analyze.Reassembler
-	for _, number := range r.store.members(r.frame.Facts.Transaction, transactionRing) {
-		if number > r.frame.Number {
-			break
-		}
-		if err := r.segments.load(number); err != nil {
-			return err
-		}
-		reassembler.Observe(&r.segments.frame)
-	}
-	r.frame.Reassembled = r.segments.frame.Reassembled
-	return nil
-}
-
 // Transaction returns the frames, in order, of the transaction that
 // Facts.Transaction names.
 func (s *Store) Transaction(first uint32) []uint32 {
-	s.mutex.Lock()
+	s.lockForLookup()
 	defer s.mutex.Unlock()
 	return s.members(first, transactionRing)
 }
@@ -152,7 +121,7 @@ func (s *Store) Transaction(first uint32) []uint32 {
 // Connection returns the frames, in order, of the CM connection that
 // Facts.Connection names.
 func (s *Store) Connection(first uint32) []uint32 {
-	s.mutex.Lock()
+	s.lockForLookup()
 	defer s.mutex.Unlock()
 	return s.members(first, connectionRing)
 }
@@ -174,13 +143,13 @@ func (s *Store) members(first uint32, previous ring) []uint32 {
 type lockingNames struct{ store *Store }
 
 func (n lockingNames) NodeName(node dissect.NodeID) string {
-	n.store.mutex.Lock()
+	n.store.lockForLookup()
 	defer n.store.mutex.Unlock()
 	return n.store.analyzer.Fabric().NodeName(node)
 }
 
 func (n lockingNames) NodeGUID(node dissect.NodeID) uint64 {
-	n.store.mutex.Lock()
+	n.store.lockForLookup()
 	defer n.store.mutex.Unlock()
 	return n.store.analyzer.Fabric().NodeGUID(node)
 }

@@ -29,7 +29,7 @@ type Copy struct {
 // Save writes the frames read so far to a file, as WriteFile does, and returns
 // their number.
 func (s *Store) Save(ctx context.Context, path string, how Copy) (written int, err error) {
-	err = s.WriteFile(path, func(w io.Writer) error {
+	err = s.WriteFile(ctx, path, func(w io.Writer) error {
 		written, err = s.WritePcapng(ctx, w, how)
 		return err
 	})
@@ -42,10 +42,11 @@ func (s *Store) WritePcapng(ctx context.Context, w io.Writer, how Copy) (written
 	if how.EditSection != nil {
 		how.EditSection(&section)
 	}
-	c := &copier{Copy: how, store: s}
-	if c.writer, err = pcapng.NewWriter(w, section); err != nil {
+	c := &copier{Copy: how, store: s, output: w}
+	if c.writer, err = pcapng.NewWriter(c, section); err != nil {
 		return 0, err
 	}
+	c.holdsMutex = true
 	if last > 0 {
 		if err := s.NewReader().Each(ctx, 1, last, c.copyFrame); err != nil {
 			return 0, err
@@ -79,6 +80,9 @@ type copier struct {
 	store   *Store
 	writer  *pcapng.Writer
 	written int
+	output  io.Writer
+	// holdsMutex says that writer is used only with the store's mutex held.
+	holdsMutex bool
 	// totals has an element for each interface that has been written.
 	totals []copyTotals
 	buffer []byte
@@ -88,6 +92,18 @@ type copier struct {
 type copyTotals struct {
 	// pendingDrops were noted on frames that were left out.
 	drops, pendingDrops uint64
+}
+
+// Write passes on what writer has buffered. Others use the store meanwhile,
+// since the output may compress, or stall.
+func (c *copier) Write(p []byte) (n int, err error) {
+	if !c.holdsMutex {
+		return c.output.Write(p)
+	}
+	if !c.store.unlocked(func() { n, err = c.output.Write(p) }) {
+		return n, errClosed
+	}
+	return n, err
 }
 
 func (c *copier) copyFrame(frame *dissect.Frame) error {
@@ -112,8 +128,10 @@ func (c *copier) copyFrame(frame *dissect.Frame) error {
 	return c.writer.WritePacket(&packet)
 }
 
+// addInterfaces catches up with the store, which may meet more during a write.
 func (c *copier) addInterfaces() error {
-	for _, described := range c.store.interfaces[len(c.totals):] {
+	for len(c.totals) < len(c.store.interfaces) {
+		described := c.store.interfaces[len(c.totals)]
 		if described.LinkType == pcapng.LinkTypeInfiniBand {
 			described.LinkType, described.SnapLength = pcapng.LinkTypeERF, 0
 		}
@@ -137,6 +155,8 @@ func (c *copier) finish() error {
 	if err := c.addInterfaces(); err != nil {
 		return err
 	}
+	// These are gathered first, as the inputs move on during a write.
+	var statistics []pcapng.Statistics
 	for _, in := range s.inputs {
 		for local, from := range in.origins {
 			counts, ok := in.packets.Statistics(local)
@@ -148,9 +168,12 @@ func (c *copier) finish() error {
 				counts.Timestamp = s.status.LastTimestamp
 			}
 			counts.Interface, counts.Dropped = from.index, max(counts.Dropped, totals.drops)
-			if err := c.writer.WriteStatistics(counts); err != nil {
-				return err
-			}
+			statistics = append(statistics, counts)
+		}
+	}
+	for _, counts := range statistics {
+		if err := c.writer.WriteStatistics(counts); err != nil {
+			return err
 		}
 	}
 	return c.writer.Flush()

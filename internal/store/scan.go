@@ -15,8 +15,8 @@ type Visitor func(*dissect.Frame) error
 // Analyze reads all input for the sake of the analysis. With an index, Scan may
 // follow.
 func (s *Store) Analyze() error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+	s.lockForPass()
+	defer s.unlockForPass()
 	if s.indexed() {
 		s.passes = 2
 	}
@@ -30,8 +30,8 @@ func (s *Store) Analyze() error {
 // frames are worth having: check Status afterwards.
 func (s *Store) Scan(visit Visitor) error {
 	if !s.indexed() {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
+		s.lockForPass()
+		defer s.unlockForPass()
 		return s.firstPass(visit)
 	}
 	if err := s.Analyze(); err != nil {
@@ -131,10 +131,10 @@ func (s *Store) take(frame *dissect.Frame, in *input) {
 
 // settle ends the analysis, as there is no more input for now.
 func (s *Store) settle() {
-	if s.analyzer != nil && !s.isClosed() {
+	s.status.State = Ended
+	s.settled++
+	if s.analyzer != nil && s.crash == nil && !s.isClosed() {
 		s.analyzer.SetDrops(s.statedDrops())
 		s.analyzer.Finish()
 	}
-	s.status.State = Ended
-	s.settled++
 }

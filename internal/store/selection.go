@@ -13,6 +13,7 @@ import (
 type Selection struct {
 	store  *Store
 	rowFor func(*dissect.Frame) uint32
+	walk   walker
 	cancel context.CancelFunc
 
 	mutex   sync.Mutex
@@ -26,35 +27,64 @@ type verdict struct {
 	number, row uint32
 }
 
-// Select starts a selection. match runs on another goroutine and must not call
-// the Store. If it needs lookahead, frames are tested again from time to time
-// while later ones can still change the answer.
-func (s *Store) Select(match func(*dissect.Frame) bool, need dissect.Need) *Selection {
-	return s.SelectGroups(func(frame *dissect.Frame) uint32 {
-		if match(frame) {
-			return frame.Number
-		}
-		return 0
-	}, need)
+// Select starts a selection. rowFor returns the number of the frame itself or of
+// an earlier one to list, or zero. It runs on another goroutine and must not
+// call the Store. If it needs lookahead, frames are tested again from time to
+// time while later ones can still change the answer.
+func (s *Store) Select(rowFor func(*dissect.Frame) uint32, need dissect.Need) *Selection {
+	return s.startSelection(rowFor, need, s.NewReader().Each)
 }
 
-// SelectGroups is Select for rows that stand for several frames. rowFor returns
-// the number of the frame itself or of an earlier one to list, or zero.
-func (s *Store) SelectGroups(rowFor func(*dissect.Frame) uint32, need dissect.Need) *Selection {
+// List is Select for all MADs, or all packets, and reads only the index. The
+// frames that rowFor gets have nothing but their Number and Facts.
+func (s *Store) List(rowFor func(*dissect.Frame) uint32, onlyMADs bool) *Selection {
+	return s.startSelection(func(frame *dissect.Frame) uint32 {
+		if onlyMADs && !s.index.get(frame.Number).isMAD {
+			return 0
+		}
+		return rowFor(frame)
+	}, dissect.NeedNothing, s.eachEntry)
+}
+
+// walker visits the frames from first to last, with the store's mutex held.
+type walker func(ctx context.Context, first, last uint32, visit Visitor) error
+
+// eachEntry is a walker that leaves the packets unread.
+func (s *Store) eachEntry(ctx context.Context, first, last uint32, visit Visitor) (err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var frame dissect.Frame
+	for number := uint64(first); number <= uint64(last) && err == nil; number++ {
+		if found := s.index.get(uint32(number)); found.offset == 0 {
+			err = s.index.err
+		} else {
+			frame.Number, frame.Facts = uint32(number), found.facts
+			err = visit(&frame)
+		}
+		if number%pageEntries == 0 && err == nil {
+			err = s.yield(ctx)
+		}
+	}
+	return err
+}
+
+func (s *Store) startSelection(rowFor func(*dissect.Frame) uint32, need dissect.Need, walk walker) *Selection {
 	ctx, cancel := context.WithCancel(context.Background())
-	selection := &Selection{store: s, rowFor: rowFor, cancel: cancel}
+	selection := &Selection{store: s, rowFor: rowFor, walk: walk, cancel: cancel}
 	go func() {
 		err := selection.run(ctx, need == dissect.NeedLookahead)
 		selection.mutex.Lock()
 		defer selection.mutex.Unlock()
 		if ctx.Err() == nil {
 			selection.err = err
+		} else {
+			selection.members.removeAbove(selection.tested)
 		}
 	}()
 	return selection
 }
 
-// Cancel stops the background work. The rows found so far remain.
+// Cancel stops the background work. The rows up to the last frame tested remain.
 func (s *Selection) Cancel() { s.cancel() }
 
 // Len returns the number of rows so far.
@@ -79,7 +109,8 @@ func (s *Selection) Find(number uint32) (row int, found bool) {
 }
 
 // Progress returns the highest frame number tested, and why testing has
-// stopped if it failed.
+// stopped if it failed. It starts again from zero for the test that follows the
+// end of the input, since the rows may all change.
 func (s *Selection) Progress() (tested uint32, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -102,7 +133,6 @@ func (s *Selection) run(ctx context.Context, revisit bool) (err error) {
 	defer reportPanic(&err)
 	// Testing all frames again takes at most a fifth of the time.
 	const restFactor, shortestRest = 4, time.Second
-	reader := s.store.NewReader()
 	var tested uint32
 	var basis knowledge
 	var restUntil time.Time
@@ -110,10 +140,12 @@ func (s *Selection) run(ctx context.Context, revisit bool) (err error) {
 		known, state := s.store.knowledge()
 		first, start := tested+1, time.Now()
 		if revisit && known != basis && (state == Ended || state == Following && start.After(restUntil)) {
-			first = 1
+			if first = 1; state == Ended {
+				s.restart()
+			}
 		}
 		if first <= known.frames {
-			if err := s.test(ctx, reader, first, known.frames); err != nil {
+			if err := s.test(ctx, first, known.frames); err != nil {
 				return err
 			}
 			tested = known.frames
@@ -131,9 +163,9 @@ func (s *Selection) run(ctx context.Context, revisit bool) (err error) {
 	}
 }
 
-func (s *Selection) test(ctx context.Context, reader *Reader, first, last uint32) error {
+func (s *Selection) test(ctx context.Context, first, last uint32) error {
 	verdicts := make([]verdict, 0, batchSize)
-	err := reader.Each(ctx, first, last, func(frame *dissect.Frame) error {
+	err := s.walk(ctx, first, last, func(frame *dissect.Frame) error {
 		if verdicts = append(verdicts, verdict{frame.Number, s.rowFor(frame)}); len(verdicts) == batchSize {
 			s.record(verdicts)
 			verdicts = verdicts[:0]
@@ -142,6 +174,12 @@ func (s *Selection) test(ctx context.Context, reader *Reader, first, last uint32
 	})
 	s.record(verdicts)
 	return err
+}
+
+func (s *Selection) restart() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.tested = 0
 }
 
 func (s *Selection) record(verdicts []verdict) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,16 +15,22 @@ const DefaultSpoolLimit = 8 << 30
 // spool copies a stream to a file as it is read, so that packets can be read
 // again by offset.
 type spool struct {
+	store  *Store
 	source io.Reader
 	limit  int64
 	size   int64
 	// head holds what was read before the file was created.
 	head []byte
-	file interface {
-		io.ReaderAt
-		io.WriteCloser
-	}
+	file spoolFile
 	kept bool
+	// ended says that the source has no more, or that the file takes no more.
+	ended bool
+}
+
+// spoolFile is a scratch file or a lasting one.
+type spoolFile interface {
+	io.ReaderAt
+	io.WriteCloser
 }
 
 func (s *spool) Read(p []byte) (int, error) {
@@ -34,7 +41,7 @@ func (s *spool) Read(p []byte) (int, error) {
 		p = p[:min(int64(len(p)), s.limit-s.size)]
 	}
 	n, err := s.source.Read(p)
-	s.size += int64(n)
+	s.size, s.ended = s.size+int64(n), err != nil
 	if s.file == nil {
 		s.head = append(s.head, p[:n]...)
 	} else if failure := s.write(p[:n]); failure != nil {
@@ -53,27 +60,32 @@ func (s *spool) refuseMore() error {
 }
 
 // create makes the file, at path unless that is empty.
-func (s *spool) create(path string) error {
-	if s.kept = path != ""; s.kept {
-		file, err := capfile.Create(path, os.O_RDWR)
-		if err != nil {
-			return err
+func (s *spool) create(path string) (err error) {
+	var file spoolFile
+	open := s.store.paused(func() {
+		if path != "" {
+			file, err = capfile.Create(path, os.O_RDWR)
+		} else {
+			file, err = newScratchFile()
 		}
-		s.file = file
-	} else {
-		file, err := newScratchFile()
-		if err != nil {
-			return err
-		}
-		s.file = file
+	})
+	if err != nil {
+		return err
+	}
+	if !open {
+		return errors.Join(errClosed, file.Close())
 	}
 	head := s.head
-	s.head = nil
+	s.file, s.kept, s.head = file, path != "", nil
 	return s.write(head)
 }
 
-func (s *spool) write(p []byte) error {
-	_, err := s.file.Write(p)
+// write lets others use the store meanwhile, since the file may be on a slow disk.
+func (s *spool) write(p []byte) (err error) {
+	if !s.store.paused(func() { _, err = s.file.Write(p) }) {
+		err = errClosed
+	}
+	s.ended = s.ended || err != nil
 	if err != nil && !s.kept {
 		return scratchError(err)
 	}

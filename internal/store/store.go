@@ -13,7 +13,6 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/madcap-ib/madcap/internal/analyze"
 	"github.com/madcap-ib/madcap/internal/analyze/diagnose"
@@ -27,7 +26,7 @@ var errClosed = errors.New("the capture is closed")
 type Options struct {
 	Inputs []Input
 	// Need is how much analysis the frames get. With dissect.NeedLookahead the
-	// store keeps an index, which Follow, NewReader and Select depend on.
+	// store keeps an index, which Follow, NewReader and selections depend on.
 	Need dissect.Need
 	// Statistics and Diagnose add those parts of the analysis.
 	Statistics, Diagnose bool
@@ -47,8 +46,12 @@ type Options struct {
 type Store struct {
 	options Options
 
-	// mutex guards all that follows, the inputs included. Long jobs hold it
-	// for one buffer's worth of frames at a time.
+	// analysis keeps the first pass out while the analyzer is asked for results,
+	// which takes too long to hold mutex for. The first pass takes it, then mutex,
+	// so either is enough to read what only that pass changes.
+	analysis sync.Mutex
+	// mutex guards all that follows, the inputs included. Long jobs release it
+	// after each buffer or batch of frames, and while they wait for input or write.
 	mutex      sync.Mutex
 	inputs     []*input
 	interfaces []pcapng.Interface
@@ -66,7 +69,7 @@ type Store struct {
 	crash error
 
 	closing chan struct{}
-	// lookups counts the single frames asked for since a long job last gave way.
+	// lookups counts the calls of lockForLookup since a long job last gave way.
 	lookups atomic.Uint64
 }
 
@@ -84,8 +87,8 @@ func Open(options Options) (*Store, error) {
 }
 
 func (s *Store) open() error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+	s.lockForPass()
+	defer s.unlockForPass()
 	var size int64
 	sizeKnown := true
 	for position, named := range s.options.Inputs {
@@ -110,11 +113,13 @@ func (s *Store) open() error {
 	return s.startAnalysis()
 }
 
-// Derive opens a rewritten form of the captures with the same options, and no
-// limit on its spool.
+// Derive opens a rewritten form of the captures for the same analysis, with no
+// limit on its spool. It knows only what is in the packets: the names in the
+// user's files are private, and those files may be pipes that have been read.
 func (s *Store) Derive(rewritten Input) (*Store, error) {
 	options := s.options
 	options.Inputs, options.SpoolLimit, options.Progress = []Input{rewritten}, math.MaxInt64, nil
+	options.NodeNameMap, options.Topology = "", ""
 	return Open(options)
 }
 
@@ -133,18 +138,19 @@ func (s *Store) Close() error {
 	return err
 }
 
-// Inspect calls look with the analysis as it stands. Reading pauses meanwhile,
-// and look must not call the Store.
+// Inspect calls look with the analysis as it stands. The first pass pauses
+// meanwhile, but frames can be read, so look must not change the fabric. It must
+// not call the Store.
 func (s *Store) Inspect(look func(*analyze.Analyzer)) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+	s.analysis.Lock()
+	defer s.analysis.Unlock()
 	look(s.analyzer)
 }
 
 // Findings returns the diagnosis so far. It needs Options.Diagnose.
 func (s *Store) Findings() []diagnose.Finding {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
+	s.analysis.Lock()
+	defer s.analysis.Unlock()
 	s.diagnosis.SetDrops(s.statedDrops())
 	return s.diagnosis.Findings()
 }
@@ -162,43 +168,6 @@ func (s *Store) statedDrops() (total uint64) {
 }
 
 func (s *Store) indexed() bool { return s.options.Need == dissect.NeedLookahead }
-
-func (s *Store) isClosed() bool {
-	select {
-	case <-s.closing:
-		return true
-	default:
-		return false
-	}
-}
-
-// unlocked releases the mutex around work, and reports whether the store is
-// still open afterwards.
-func (s *Store) unlocked(work func()) bool {
-	s.mutex.Unlock()
-	work()
-	s.giveWay()
-	s.mutex.Lock()
-	return !s.isClosed()
-}
-
-// giveWay holds a long job back while a screen is being drawn. That takes
-// hundreds of lookups, and each would otherwise wait for a whole batch.
-func (s *Store) giveWay() {
-	const pause, mostPauses = 200 * time.Microsecond, 20
-	for range mostPauses {
-		if s.lookups.Swap(0) == 0 {
-			return
-		}
-		time.Sleep(pause)
-	}
-}
-
-// lockForLookup takes the mutex ahead of long jobs.
-func (s *Store) lockForLookup() {
-	s.lookups.Add(1)
-	s.mutex.Lock()
-}
 
 // bufferSize shares a fixed budget among the inputs.
 func (s *Store) bufferSize() int {

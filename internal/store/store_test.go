@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/testenv"
 )
 
@@ -177,6 +178,62 @@ func TestRandomAccessReassemblesAsAScanDoes(t *testing.T) {
 	}
 }
 
+// transfersOf returns the frames that complete a transfer.
+func transfersOf(t *testing.T, s *Store) (numbers []uint32) {
+	t.Helper()
+	check(t, s.Scan(func(frame *dissect.Frame) error {
+		if frame.Reassembled != nil {
+			numbers = append(numbers, frame.Number)
+		}
+		return nil
+	}))
+	return numbers
+}
+
+func TestAFrameNeverGetsAnotherTransfersPayload(t *testing.T) {
+	s := open(t, dissect.NeedLookahead, Input{Name: testenv.Sample(t, "rmpp.pcap")})
+	both := transfersOf(t, s)
+	s.index.edit(both[1]).facts.Transaction = 0
+	if got := transfersOf(t, s); !slices.Equal(got, both[:1]) {
+		t.Errorf("frames %v have a payload, want %v", got, both[:1])
+	}
+}
+
+func TestLookaheadReassemblesResponsesWithoutTheirRequests(t *testing.T) {
+	whole := open(t, dissect.NeedLookahead, Input{Name: testenv.Sample(t, "rmpp.pcap")})
+	check(t, whole.Analyze())
+	responses := Input{Name: filepath.Join(t.TempDir(), "responses.pcapng")}
+	_, err := whole.Save(t.Context(), responses.Name, Copy{Keep: func(frame *dissect.Frame) bool {
+		return frame.IsMAD() && frame.MAD[ibwire.MethodAt]&ibwire.ResponseBit != 0
+	}})
+	check(t, err)
+	payloads := func(s *Store) (all []string) {
+		check(t, s.Scan(func(frame *dissect.Frame) error {
+			if frame.Reassembled != nil {
+				all = append(all, string(frame.Reassembled))
+			}
+			return nil
+		}))
+		return all
+	}
+	if got, want := payloads(open(t, dissect.NeedLookahead, responses)), payloads(whole)[:1]; !slices.Equal(got, want) {
+		t.Errorf("%d payloads, want only the SA table of the whole capture", len(got))
+	}
+}
+
+func TestTransfersOnScreenAreReassembledOnce(t *testing.T) {
+	s := open(t, dissect.NeedLookahead, Input{Name: testenv.Sample(t, "rmpp.pcap")})
+	reader, payloads := s.NewReader(), map[*byte]bool{}
+	for _, number := range slices.Repeat(transfersOf(t, s), 3) {
+		frame, err := reader.Frame(number)
+		check(t, err)
+		payloads[&frame.Reassembled[0]] = true
+	}
+	if len(payloads) != 2 {
+		t.Errorf("two transfers were reassembled %d times", len(payloads))
+	}
+}
+
 func TestFaultyInputKeepsEarlierFrames(t *testing.T) {
 	contents := bringUp(t)
 	const tenFrames = headerSize + 10*recordSize
@@ -234,49 +291,6 @@ func TestKeptSpoolSparesItsFileUntilThereIsACapture(t *testing.T) {
 	}
 }
 
-func TestSelectionFollowsAGrowingFile(t *testing.T) {
-	contents := bringUp(t)
-	const firstPart = headerSize + recordSize + 50
-	in := fileWith(t, contents[:firstPart])
-	s := open(t, dissect.NeedLookahead, in)
-	s.Follow()
-	answered := s.Select(func(frame *dissect.Frame) bool { return frame.Facts.ResponseIn != 0 }, dissect.NeedLookahead)
-	testenv.WaitFor(t, "the first frame's test", func() bool { tested, _ := answered.Progress(); return tested == 1 })
-
-	file, err := os.OpenFile(in.Name, os.O_WRONLY|os.O_APPEND, 0)
-	check(t, err)
-	_, err = file.Write(contents[firstPart:])
-	check(t, errors.Join(err, file.Close()))
-	waitForFrames(t, s, bringUpFrames)
-	testenv.WaitFor(t, "the later requests", func() bool { return answered.Len() >= bringUpFrames/2-2 })
-
-	check(t, os.Truncate(in.Name, 0))
-	testenv.WaitFor(t, "the error", func() bool { return s.Status().Err != nil })
-}
-
-func TestSelectionRevisitsFramesOfAStream(t *testing.T) {
-	contents := bringUp(t)
-	source, feed := io.Pipe()
-	s := open(t, dissect.NeedLookahead, Input{Name: "pipe", Reader: source})
-	s.Follow()
-	answered := s.Select(func(frame *dissect.Frame) bool { return frame.Facts.ResponseIn != 0 }, dissect.NeedLookahead)
-	_, err := feed.Write(contents[:headerSize+recordSize])
-	check(t, err)
-	testenv.WaitFor(t, "the request's test", func() bool { tested, _ := answered.Progress(); return tested == 1 })
-	if answered.Len() != 0 {
-		t.Fatal("the request is answered before its response")
-	}
-	_, err = feed.Write(contents[headerSize+recordSize:][:recordSize])
-	check(t, err)
-	testenv.WaitFor(t, "the request's row", func() bool { return answered.At(0) == 1 })
-
-	feed.CloseWithError(errors.New("the source died"))
-	testenv.WaitFor(t, "the end", func() bool { return s.Status().State == Ended })
-	if _, err := s.NewReader().Frame(2); err != nil || !strings.Contains(s.Status().Err.Error(), "the source died") {
-		t.Errorf("frame 2: %v; status: %v", err, s.Status().Err)
-	}
-}
-
 func TestEachGoesBackwardsAndStopsWhenCancelled(t *testing.T) {
 	s := open(t, dissect.NeedLookahead, fileWith(t, bringUp(t)))
 	check(t, s.Analyze())
@@ -317,7 +331,7 @@ func TestWriteFileLosesNothing(t *testing.T) {
 	s := open(t, dissect.NeedNothing, in)
 	for path, want := range map[string]string{in.Name: "being read", link: "being read", target: "disk full"} {
 		before, _ := os.ReadFile(path)
-		err := s.WriteFile(path, func(w io.Writer) error {
+		err := s.WriteFile(t.Context(), path, func(w io.Writer) error {
 			_, _ = io.WriteString(w, "half")
 			return errors.New("disk full")
 		})
