@@ -19,8 +19,6 @@ const (
 	tickInterval = 100 * time.Millisecond
 	// settleLimit is how long a key waits for results, to spare a blank frame.
 	settleLimit = 15 * time.Millisecond
-	// drainLimit is how long a source gets to send its last packets.
-	drainLimit = 5 * time.Second
 )
 
 // view is one of the five tabs.
@@ -72,7 +70,7 @@ type app struct {
 
 	query      query
 	trail      []place
-	history    history
+	filters    filterHistory
 	searches   []string
 	timeFormat dissect.TimeFormat
 
@@ -94,7 +92,7 @@ func newApp(options Options, capture *store.Store, screen tcell.Screen) *app {
 	a := &app{
 		Box: tview.NewBox(), options: options, screen: &readyScreen{Screen: screen}, loop: tview.NewApplication(),
 		theme: widget.NewTheme(screen.Colors()), posted: make(chan func()),
-		capture: capture, reader: capture.NewReader(), history: loadHistory(options.HistoryFile),
+		capture: capture, reader: capture.NewReader(), filters: newFilterHistory(options.HistoryFile),
 	}
 	a.packets, a.transactions = newPacketsView(a), newTransactionsView(a)
 	a.findings, a.fabric, a.statistics = newFindingsView(a), newFabricView(a), newStatisticsView(a)
@@ -118,14 +116,15 @@ func (a *app) run(ctx context.Context) error {
 	a.query.all = a.options.All
 	a.setFilter(a.options.Filter)
 	awaitFor(settleLimit, func() bool { return a.capture.Status().Frames > 0 })
-	a.poll()
+	a.track(a.capture.Status())
 	a.spawn(a.keepSurveying)
 	go a.pump()
 	return a.loop.Run()
 }
 
 // pump is the only goroutine that talks to the event loop, which keeps updates
-// in order and none can come after the end.
+// in order and none can come after the end. It brings the capture's status with
+// each, so that the loop does not wait for that.
 func (a *app) pump() {
 	a.loop.QueueUpdate(func() {}) // a loop cannot be stopped before it runs
 	defer a.loop.Stop()
@@ -136,10 +135,15 @@ func (a *app) pump() {
 		case <-a.ctx.Done():
 			return
 		case update := <-a.posted:
-			a.loop.QueueUpdateDraw(update)
+			status := a.capture.Status()
+			a.loop.QueueUpdateDraw(func() {
+				a.track(status)
+				update()
+			})
 		case <-ticker.C:
+			status := a.capture.Status()
 			a.loop.QueueUpdate(func() {
-				if a.poll(); a.progress() != a.shown {
+				if a.track(status); a.progress() != a.shown {
 					a.loop.ForceDraw()
 				}
 			})

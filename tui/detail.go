@@ -24,8 +24,15 @@ type detail struct {
 	number, exchange uint32
 	// stale says that the analysis has moved on since.
 	stale   bool
+	known   knowledge
 	buffers [dissect.InReassembled + 1]buffer
 	shown   dissect.Buffer
+}
+
+// knowledge is what the analysis says of a frame.
+type knowledge struct {
+	facts dissect.Facts
+	ends  direction
 }
 
 // buffer is a copy of some of a frame's bytes, and which of them are secret.
@@ -56,7 +63,12 @@ func (d *detail) load(frame *dissect.Frame) {
 	if frame.Number == d.number && !d.stale {
 		return
 	}
-	d.number, d.exchange, d.stale = frame.Number, frame.Exchange(), false
+	// The tree of a reassembled table may be huge, and is kept while it holds true.
+	known := knowledge{frame.Facts, directionOf(frame)}
+	if d.stale = false; frame.Number == d.number && frame.Reassembled != nil && known == d.known {
+		return
+	}
+	d.number, d.exchange, d.known = frame.Number, frame.Exchange(), known
 	for i := range d.buffers {
 		d.buffers[i] = d.copyOf(frame, dissect.Buffer(i))
 	}

@@ -12,11 +12,19 @@ import (
 type prompt struct {
 	*widget.Prompt
 	accept func(text string)
+	// cycling tells Complete that the user has asked for candidates, and will wait.
+	cycling bool
 }
 
 func (a *app) ask(label, text, placeholder string, accept func(text string)) *prompt {
-	a.prompt, a.overlay = &prompt{widget.NewPrompt(a.theme, label, text, placeholder), accept}, nil
+	a.prompt, a.overlay = &prompt{Prompt: widget.NewPrompt(a.theme, label, text, placeholder), accept: accept}, nil
 	return a.prompt
+}
+
+func (p *prompt) cycle(step int) {
+	p.cycling = true
+	p.Cycle(step)
+	p.cycling = false
 }
 
 // acceptPrompt keeps the prompt open while its text has a problem.

@@ -302,10 +302,14 @@ func (v *fabricView) enter() {
 	}
 }
 
-// nodeFilter selects the MADs that a node sent or received.
+// nodeFilter selects the MADs that a node sent or received. It is empty for a
+// node that no filter can name.
 func nodeFilter(node *analyze.Node) string {
-	if node.Name == "" {
+	switch {
+	case node.Name != "":
+		return "node == " + text.Quoted(node.Name)
+	case node.LID() != 0:
 		return fmt.Sprintf("lrh.slid == %[1]d || lrh.dlid == %[1]d", node.LID())
 	}
-	return "node == " + text.Quoted(node.Name)
+	return ""
 }

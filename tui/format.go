@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/dissect"
+	"github.com/madcap-ib/madcap/internal/text"
 )
 
 // integer is any of the types that counts come in.
@@ -38,10 +40,7 @@ func number[T integer | ~uint8 | ~uint16](n T) string {
 }
 
 func plural[T integer](n T, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
+	return count(n) + " " + text.Noun(n, noun)
 }
 
 // shortCount writes a rate in at most five characters.
@@ -93,5 +92,5 @@ func guid(value uint64) string {
 	if value == 0 {
 		return ""
 	}
-	return fmt.Sprintf("0x%016x", value)
+	return layers.GUID(value).String()
 }

@@ -59,7 +59,7 @@ func (s *session) open(options Options) *session {
 func (s *session) start(options Options) *session {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	options.Screen = s
+	options.screen = s
 	go func() {
 		defer close(s.ended)
 		s.err = Run(ctx, options)

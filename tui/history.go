@@ -69,3 +69,33 @@ func remember(entries []string, entry string) []string {
 	entries = slices.DeleteFunc(entries, func(earlier string) bool { return earlier == entry })
 	return append(entries[max(len(entries)+1-historySize, 0):], entry)
 }
+
+// filterHistory is the event loop's copy of a history, whose file may be on a
+// slow disk and is written in the background.
+type filterHistory struct {
+	entries []string
+	stored  history
+	// idle is closed when the latest write has finished with stored.
+	idle chan struct{}
+}
+
+func newFilterHistory(path string) filterHistory {
+	h := filterHistory{stored: loadHistory(path), idle: make(chan struct{})}
+	h.entries = slices.Clone(h.stored.entries)
+	close(h.idle)
+	return h
+}
+
+func (a *app) rememberFilter(entry string) {
+	h := &a.filters
+	earlier, done := h.idle, make(chan struct{})
+	h.entries, h.idle = remember(h.entries, entry), done
+	a.spawn(func() {
+		<-earlier
+		err := h.stored.add(entry)
+		close(done)
+		if err != nil {
+			a.post(func() { a.warn("The filter history was not saved: " + err.Error()) })
+		}
+	})
+}

@@ -175,9 +175,9 @@ func promptKeys() []binding {
 	return []binding{
 		bind("Enter", "Accept", (*app).acceptPrompt).hinted("accept", nil),
 		bind("Esc Ctrl-C", "Cancel", func(a *app) { a.prompt = nil }).hinted("cancel", nil),
-		bind("Tab", "Complete a field, value or file name; again for the next", func(a *app) { a.prompt.Cycle(forward) }).
+		bind("Tab", "Complete a field, value or file name; again for the next", func(a *app) { a.prompt.cycle(forward) }).
 			hinted("complete", (*app).canComplete),
-		bind("Shift-Tab", "Previous completion", func(a *app) { a.prompt.Cycle(backward) }),
+		bind("Shift-Tab", "Previous completion", func(a *app) { a.prompt.cycle(backward) }),
 		bind("Up Ctrl-P", "Earlier entry of the history", func(a *app) { a.prompt.Step(backward) }).
 			hinted("history", (*app).hasHistory),
 		bind("Down Ctrl-N", "Later entry, or the next completion", func(a *app) { a.prompt.Step(forward) }),

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gdamore/tcell/v2"
 
@@ -115,6 +116,25 @@ func TestQuittingOffersToSaveToTheLastPacket(t *testing.T) {
 	newSession(t, 120, 40).start(Options{Files: []string{path}}).shows(" 25 MADs")
 }
 
+func TestQuittingReportsASourceThatDoesNotEnd(t *testing.T) {
+	for _, savesOnQuitting := range []bool{false, true} {
+		path, live := filepath.Join(t.TempDir(), "kept.pcapng"), &Stream{Stop: func() {}}
+		if !savesOnQuitting {
+			live.Output = path
+		}
+		s, source := watch(t, Options{Live: live, drainLimit: time.Millisecond})
+		source.send(20)
+		s.shows(" 20 MADs")
+		if s.keys("q"); savesOnQuitting {
+			s.keys("y").paste(path).keys("Enter")
+		}
+		if err := s.result(); err == nil || !strings.Contains(err.Error(), path+" may lack the last packets") {
+			t.Errorf("Run returned %v", err)
+		}
+		newSession(t, 120, 40).start(Options{Files: []string{path}}).shows(" 20 MADs")
+	}
+}
+
 func TestQuittingAsksNothingOnceAllIsSaved(t *testing.T) {
 	s, source := watch(t, Options{Live: &Stream{}})
 	source.send(20)
@@ -134,7 +154,7 @@ func TestBadOptionsFailBeforeTheScreenOpens(t *testing.T) {
 		"cannot write":    {Live: &Stream{Reader: strings.NewReader(""), Output: filepath.Join("absent", "folder")}},
 	} {
 		s := newSession(t, 80, 24)
-		options.Screen = s
+		options.screen = s
 		if err := Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || s.rows != nil {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -167,7 +187,7 @@ func TestScreenIsRestoredAfterAPanicOrAnEarlyEnd(t *testing.T) {
 					t.Errorf("call %d: panicked %t, and restored %d times", panicsAtCall, panicked, screen.times.Load())
 				}
 			}()
-			_ = Run(ctx, Options{Screen: screen, Live: &Stream{Reader: strings.NewReader(""), Messages: func() []string {
+			_ = Run(ctx, Options{screen: screen, Live: &Stream{Reader: strings.NewReader(""), Messages: func() []string {
 				if calls++; calls == panicsAtCall {
 					panic("a bug")
 				}

@@ -130,6 +130,9 @@ func TestFilterBarCompletesChecksAndRemembers(t *testing.T) {
 	const typed = `smp && mad.attr == SwitchInfo && node == "spine02"`
 	s.shows("Filter  "+typed+"$", `\d packets shown`, `spine02 +SMP +Get\(SwitchInfo`)
 
+	if s.keys("q"); s.result() != nil {
+		t.Fatal(s.err)
+	}
 	again := newSession(t, 120, 40).open(options)
 	again.keys("/ Up Enter").shows("Filter  "+typed+"$", "packets shown")
 	again.keys("Esc").shows("Filter  none")

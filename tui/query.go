@@ -23,13 +23,6 @@ func (q query) matches(frame *dissect.Frame) bool {
 	return (q.all || frame.IsMAD()) && (q.filter == nil || q.filter.Match(frame))
 }
 
-func (q query) need() dissect.Need {
-	if q.filter == nil {
-		return dissect.NeedNothing
-	}
-	return q.filter.Need()
-}
-
 // place is a point on the user's way through a capture, to which Esc returns.
 type place struct {
 	view                view
@@ -133,11 +126,9 @@ func (a *app) askFilter() {
 		if a.frameList() == nil {
 			a.show(a.packets)
 		}
-		if err := a.history.add(text); err != nil {
-			a.warn("The filter history was not saved: " + err.Error())
-		}
+		a.rememberFilter(text)
 	})
-	p.History, p.Complete = a.history.entries, a.completeFilter
+	p.History, p.Complete = a.filters.entries, a.completeFilter
 	p.Check = func(text string) *widget.Problem {
 		_, err := compileFilter(text)
 		return problemOf(err)

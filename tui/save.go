@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
@@ -59,14 +57,13 @@ func (a *app) askPath(s saving, typed string) {
 			a.save(s, path)
 		}
 	})
-	p.Complete = completePath
+	var current folder
+	p.Complete = func(typed string, cursor int) widget.Completion { return current.complete(typed, cursor, p.cycling) }
 }
 
 func (a *app) save(s saving, path string) {
 	a.startJob(saveJob, func(ctx context.Context) (func(), error) {
-		if s.thenQuit {
-			drain(a.capture, a.options.Live)
-		}
+		complete := !s.thenQuit || drain(ctx, a.capture, a.options)
 		await(ctx, func() bool { return a.capture.Status().State != store.Indexing })
 		last := a.capture.Status().Frames
 		written, err := a.capture.Save(ctx, path, s.what)
@@ -75,6 +72,9 @@ func (a *app) save(s saving, path string) {
 				a.live.saved = last
 			}
 			a.say(fmt.Sprintf("Saved %s to %s", plural(written, "packet"), text.Terminal(path)))
+			if !complete {
+				a.live.loss = cutShort(a.options.Live, path)
+			}
 			if s.thenQuit {
 				a.quit()
 			}
@@ -84,41 +84,14 @@ func (a *app) save(s saving, path string) {
 
 // askQuit quits at once unless packets would be lost.
 func (a *app) askQuit() {
-	a.poll()
 	kept := a.options.Live != nil && a.options.Live.Output != ""
 	switch {
 	case a.isRunning(saveJob):
 		a.choose("A save is not finished.", answer{"y", "quit anyway", a.quit})
-	case a.isStream() && !kept && a.status.Frames > a.live.saved:
+	case a.isStream() && !kept && a.capture.Status().Frames > a.live.saved:
 		a.choose("Save the capture before quitting?",
 			answer{"y", "save", func() { a.askPath(saving{thenQuit: true}, "") }}, answer{"n", "discard", a.quit})
 	default:
 		a.quit()
 	}
-}
-
-func expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	return path
-}
-
-func completePath(typed string, cursor int) widget.Completion {
-	dir, prefix := filepath.Split(typed[:cursor])
-	completion := widget.Completion{Start: len(dir), End: cursor}
-	entries, _ := os.ReadDir(expandHome(dir + "."))
-	for _, entry := range entries {
-		name := entry.Name()
-		if !strings.HasPrefix(name, prefix) || prefix == "" && name[0] == '.' || text.Terminal(name) != name {
-			continue
-		}
-		if entry.IsDir() {
-			name += string(filepath.Separator)
-		}
-		completion.Candidates = append(completion.Candidates, widget.Candidate{Text: name})
-	}
-	return completion
 }

@@ -179,7 +179,11 @@ func (v *statisticsView) layout(area widget.Rect) {
 
 func (v *statisticsView) enter() {
 	if table, ok := v.app.focused().(*statTable); ok {
-		if row, ok := table.Cursor(); ok {
+		switch row, ok := table.Cursor(); {
+		case !ok:
+		case table.rows[row].filter == "":
+			v.app.say("This sender has no known name or LID to filter on")
+		default:
 			v.app.visit(table.rows[row].filter, 0)
 		}
 	} else if first, end := v.rate.Cursor(); first < end {

@@ -4,88 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/madcap-ib/madcap/internal/store"
 	"github.com/madcap-ib/madcap/tui/internal/widget"
 )
-
-// liveState is what the status bar knows of a growing capture.
-type liveState struct {
-	// seen says that the capture is a stream or has grown, and paused that the user has
-	// stopped following it.
-	seen, paused bool
-	// saved is the last frame that the user has saved a whole copy up to.
-	saved uint32
-	// rate is in MADs a second, measured since the count was at counted.
-	rate    float64
-	counted int
-	since   time.Time
-	// messages are from the source, and lastRead the latest that the user has seen.
-	messages []string
-	lastRead string
-}
-
-// progress sums up background work. The screen is redrawn only when it changes.
-type progress struct {
-	state          store.State
-	frames, tested uint32
-	rows           int
-	rate           float64
-	messages       int
-}
-
-func (a *app) progress() progress {
-	p := progress{state: a.status.State, frames: a.status.Frames, rate: a.live.rate, messages: len(a.messages())}
-	if list := a.frameList(); list != nil {
-		p.tested, p.rows = list.tested(), list.Len()
-	}
-	return p
-}
-
-// poll reads the state of the capture.
-func (a *app) poll() {
-	before, live := a.status, &a.live
-	a.status = a.capture.Status()
-	grew := before.State != store.Indexing && a.status.Frames > before.Frames
-	live.seen = live.seen || grew || a.isStream()
-	if elapsed := time.Since(live.since); elapsed >= time.Second {
-		live.rate = 0
-		if a.isLive() && !live.since.IsZero() {
-			live.rate = float64(a.status.MADs-live.counted) / elapsed.Seconds()
-		}
-		live.counted, live.since = a.status.MADs, time.Now()
-	}
-	if stream := a.options.Live; stream != nil && stream.Messages != nil {
-		live.messages = stream.Messages()
-	}
-}
-
-// isLive is false for a file that is merely new.
-func (a *app) isLive() bool { return a.live.seen && a.status.State == store.Following }
-
-// isStream reports whether some input is not a file, and so cannot be read again.
-func (a *app) isStream() bool { return a.status.BytesTotal == 0 }
-
-// isFollowing reports whether lists should keep to their last row. They do so
-// to the very end of a capture that was live.
-func (a *app) isFollowing() bool { return a.live.seen && !a.live.paused }
-
-func (a *app) toggleFollow() {
-	if !a.isLive() {
-		a.say("The capture is not growing, so there is nothing to pause")
-		return
-	}
-	a.live.paused = !a.live.paused
-}
-
-func (a *app) stopCapture() {
-	if stream := a.options.Live; stream == nil || stream.Stop == nil || !a.isLive() {
-		a.say("No capture that madview started is running")
-		return
-	}
-	a.options.Live.Stop()
-}
 
 // messages returns all that the source and the store have had to say.
 func (a *app) messages() []string {

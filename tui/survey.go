@@ -50,7 +50,6 @@ func takeSurvey(capture *store.Store, status store.Status) survey {
 }
 
 func (a *app) adopt(next survey) {
-	a.poll()
 	a.survey, a.packets.stale = next, true
 	a.findings.update(next.findings)
 	a.fabric.update(next)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/gdamore/tcell/v2"
 
@@ -39,9 +40,9 @@ type Options struct {
 	// HistoryFile, if set, keeps the filter history from one run to the next.
 	HistoryFile string
 
-	// Screen, if set, is used instead of the terminal. Run initialises and
-	// finalises it.
-	Screen tcell.Screen
+	// Tests replace the terminal, and how long a stopped source may be silent.
+	screen     tcell.Screen
+	drainLimit time.Duration
 }
 
 // Stream is a live capture in pcapng or pcap form.
@@ -55,11 +56,10 @@ type Stream struct {
 	// quitting offers to save the packets.
 	Output string
 	// Stop, if set, asks the source to end the stream, and must not block. Run
-	// calls it on the way out and briefly waits for the last packets.
+	// calls it on the way out and waits for the last packets. If the stream
+	// does not end, Run reports that the file it wrote may lack them.
 	Stop func()
 	// Messages, if set, returns what the source has had to say, a line each.
-	// Those that start with "madcap: ", as madcap's warnings do, stay on the
-	// screen until the user has read them.
 	Messages func() []string
 }
 
@@ -76,7 +76,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer func() { err = errors.Join(err, capture.Close()) }()
 	capture.Follow()
 
-	screen := options.Screen
+	screen := options.screen
 	if screen == nil {
 		screen, err = tcell.NewScreen()
 	}
@@ -86,8 +86,12 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot use the terminal: %w; check TERM, or run 'madview print'", err)
 	}
-	err = newApp(options, capture, screen).run(ctx)
-	drain(capture, options.Live)
+	a := newApp(options, capture, screen)
+	if err = a.run(ctx); a.live.loss != nil {
+		err = errors.Join(err, a.live.loss)
+	} else if !drain(context.WithoutCancel(ctx), capture, options) && options.Live.Output != "" {
+		err = errors.Join(err, cutShort(options.Live, options.Live.Output))
+	}
 	return errors.Join(err, capture.Status().Err)
 }
 
@@ -133,15 +137,6 @@ func checkOutput(path string) error {
 		err = errors.Join(err, os.Remove(path))
 	}
 	return err
-}
-
-// drain stops a live source and waits for what it still had to send.
-func drain(capture *store.Store, live *Stream) {
-	if live == nil || live.Stop == nil {
-		return
-	}
-	live.Stop()
-	awaitFor(drainLimit, func() bool { return capture.Status().State == store.Ended })
 }
 
 // compileFilter returns nil for a blank filter.

@@ -159,3 +159,10 @@ func TestAnyKeysAtAnySizeLeaveItWorking(t *testing.T) {
 }
 
 var rounds = flag.Int("rounds", 15, "how many bursts of random keys each capture gets")
+
+func TestASenderWithoutNameOrLIDIsNotFilteredOn(t *testing.T) {
+	s, source := watch(t, Options{Live: &Stream{}})
+	source.send(1)
+	s.keys("5").shows("an unknown node")
+	s.keys("p p Enter").shows("no known name or LID", "Filter  none")
+}
