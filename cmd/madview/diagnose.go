@@ -54,9 +54,6 @@ func (f *diagnoseFlags) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 		status := captures.Status()
-		if status.MADs == 0 && status.Err == nil {
-			command.PrintErrln("madview: warning: the capture holds no MADs, so there is nothing to diagnose")
-		}
 		findings = captures.Findings()
 		out := command.OutOrStdout()
 		if f.asJSON {

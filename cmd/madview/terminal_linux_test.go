@@ -194,6 +194,18 @@ func TestFollowsAPipeAndReportsItsFaultAfterwards(t *testing.T) {
 	term.shows("madview: standard input")
 }
 
+func TestSavingSparesTheFileOnStandardInput(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.pcap")
+	must(0, os.WriteFile(path, must(os.ReadFile(testenv.Sample(t, "cm-reject.pcap"))), 0o600))
+	command := exec.Command("sh", "-c", `exec "$0" - <a.pcap`, testenv.Binary(t, "madview"))
+	command.Dir = filepath.Dir(path)
+	inTerminal(t, command).shows("REJ").press("wa.pcap\r").shows("overwritten")
+}
+
+func TestAnUnreadableStandardInputSaysWhy(t *testing.T) {
+	inTerminal(t, exec.Command("sh", "-c", `exec "$0" - </`, testenv.Binary(t, "madview"))).shows("is a directory")
+}
+
 func TestSudoAsksBeforeTheScreenOpens(t *testing.T) {
 	home := testenv.UserDir(t)
 	for name, contents := range map[string]string{

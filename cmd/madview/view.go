@@ -80,16 +80,32 @@ func (v *viewFlags) view(command *cobra.Command, arguments []string) error {
 			options.Files = append(options.Files, input.Name)
 			continue
 		}
-		// Until the first byte comes, ssh or sudo may be asking for a password.
-		stream := bufio.NewReader(input.Reader)
-		if _, err := stream.Peek(1); err != nil {
-			return fmt.Errorf("%s ended before a capture began", input.Name)
+		stream, err := awaitFirstByte(input)
+		if err != nil {
+			return err
 		}
 		options.Live = &tui.Stream{Name: input.Name, Reader: stream}
 	}
 	ctx, stop := untilSignalled(command)
 	defer stop()
 	return tui.Run(ctx, options)
+}
+
+// awaitFirstByte keeps the screen closed while ssh or sudo may be asking for a
+// password. A redirected file stays an *os.File, by which a save knows to spare it.
+func awaitFirstByte(input store.Input) (io.Reader, error) {
+	if file, ok := input.Reader.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return file, nil
+		}
+	}
+	stream := bufio.NewReader(input.Reader)
+	if _, err := stream.Peek(1); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s ended before a capture began", input.Name)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", input.Name, err)
+	}
+	return stream, nil
 }
 
 // untilSignalled lets signals end the program in good order, so that the
