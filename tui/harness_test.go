@@ -144,6 +144,13 @@ func (s *session) post(event tcell.Event) {
 
 func (s *session) filter(text string) *session { return s.keys("/ Ctrl-U").paste(text).keys("Enter") }
 
+// back presses Esc once filtering has finished, which it would cancel before.
+func (s *session) back() *session {
+	s.t.Helper()
+	s.lacks("Filtering")
+	return s.keys("Esc")
+}
+
 // until waits for a drawing of which done is true, and returns it.
 func (s *session) until(what string, done func(text string) bool) string {
 	s.t.Helper()

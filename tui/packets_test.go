@@ -72,7 +72,7 @@ func TestTroubleStandsOutAndLeadsToItsTransaction(t *testing.T) {
 	s.styled(theme.Warning, `1724.*SwitchInfo`)
 	s.keys("r").shows("never answered")
 	s.keys("f").shows(`mad.transaction == 1727`, "4 packets shown", `retry 3`)
-	s.keys("Esc E").shows(at("1724"))
+	s.back().keys("E").shows(at("1724"))
 	s.keys("r").shows(at("1725"), "Filter  none")
 }
 
@@ -81,7 +81,7 @@ func TestJumpLiftsTheFilterThatHidesTheResponse(t *testing.T) {
 	s.filter("request").shows("745 packets shown", at("1"))
 	s.keys("r").shows(at("2"), "Frame 2 was hidden", "Filter  none")
 	s.keys("r").shows(at("1"))
-	s.keys("Esc").shows("Filter  request")
+	s.back().shows("Filter  request")
 }
 
 func TestReassembledTableShowsAllRecords(t *testing.T) {
@@ -95,7 +95,8 @@ func TestFieldBecomesFilterAndColumn(t *testing.T) {
 	s.keys("Enter").search("NumPorts").keys("c").shows(`Class +nodeinfo\.num_ports +Info`, `SMP +1 +GetResp\(NodeInfo`)
 	s.keys("=").shows(`Filter  nodeinfo\.num_ports == 1$`, at("2"), "50 packets shown")
 	s.keys("Enter").search("NodeGUID").keys("-").shows(`== 1\) && !\(nodeinfo\.node_guid == 0x0002c90300b00010\)`)
-	s.keys("Esc Esc").shows("Filter  none", at("2"))
+	s.back().shows(`Filter  nodeinfo\.num_ports == 1$`)
+	s.back().shows("Filter  none", at("2"))
 	s.keys("C").write("mad.lat").keys("Tab Enter").shows(`mad\.latency +Info`)
 	s.keys("C").write("nodeinfo.num_ports").keys("Enter").shows(`Class +mad\.latency +Info`)
 }
@@ -135,7 +136,7 @@ func TestFilterBarCompletesChecksAndRemembers(t *testing.T) {
 	}
 	again := newSession(t, 120, 40).open(options)
 	again.keys("/ Up Enter").shows("Filter  "+typed+"$", "packets shown")
-	again.keys("Esc").shows("Filter  none")
+	again.back().shows("Filter  none")
 }
 
 func TestPastedTextNeverActsAsKeys(t *testing.T) {

@@ -29,7 +29,7 @@ func TestOneKeyReachesTheCauseAt80x24(t *testing.T) {
 			t.Errorf("copied %q", copied)
 		}
 		s.keys("Enter").shows(want[1], `packets? shown`, "─ Frame")
-		s.keys("Esc").shows("Explanation", "Filter  none")
+		s.back().shows("Explanation", "Filter  none")
 	}
 }
 
@@ -73,7 +73,7 @@ func TestStatisticsLeadToTheirPackets(t *testing.T) {
 		{"Esc p p p p Enter", `frame\.number >= 1 (?s:.*)9\d\d packets shown`},
 	} {
 		s.keys(step[0]).shows(step[1])
-		s.keys("Esc").shows("Top senders")
+		s.back().shows("Top senders")
 	}
 }
 
