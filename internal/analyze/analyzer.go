@@ -69,9 +69,10 @@ type Analyzer struct {
 	transfers   Reassembler
 	nextExpiry  time.Duration
 	lastFrame   uint32
-	// dropped counts the packets that the capture is known to have lost.
-	dropped, statedDrops uint64
-	evictions            Evictions
+	drops       Drops
+	// excused is the stated loss that Finish has already allowed for.
+	excused   uint64
+	evictions Evictions
 
 	// These are reused so that a frame costs no allocation.
 	message    message
@@ -103,7 +104,10 @@ func (a *Analyzer) Observe(f *dissect.Frame) {
 	m.time = a.clock.advance(f.Timestamp)
 	m.vantage = a.vantageOf(f)
 	a.lastFrame = f.Number
-	a.dropped += m.vantage.hear(f, a.clock.now)
+	*m.vantage.heard = a.clock.now
+	if lost := f.Lost(); lost != 0 {
+		a.drops.Placed, m.vantage.lastLoss = a.drops.Placed+lost, f.Number
+	}
 	if a.clock.now >= a.nextExpiry {
 		a.expire()
 	}
@@ -140,21 +144,32 @@ func (a *Analyzer) follow(m *message) {
 	}
 }
 
-// SetDrops gives the number of packets that the capture says it lost in all. If
-// the frames did not tell of that many, the rest may include any response that
-// is still awaited. Call it before Finish.
-func (a *Analyzer) SetDrops(total uint64) {
-	if total > max(a.dropped, a.statedDrops) {
-		a.statedDrops = total
-		for _, v := range a.vantages.byKey {
-			v.lastLoss = max(a.lastFrame+1, a.lastFrame)
-		}
-	}
+// Drops counts the packets that a capture lost.
+type Drops struct {
+	// Placed sums what the frames tell of. Stated is the capture's own total,
+	// which includes any loss after the last frame.
+	Placed, Stated uint64
 }
+
+// Total returns the best count of all loss.
+func (d Drops) Total() uint64 { return max(d.Placed, d.Stated) }
+
+// Drops returns the loss so far.
+func (a *Analyzer) Drops() Drops { return a.drops }
+
+// StateDrops gives the number of packets that the capture says it lost in all.
+func (a *Analyzer) StateDrops(total uint64) { a.drops.Stated = total }
 
 // Finish tells the Analyzer that the input has ended, so that requests which
 // are provably unanswered by now are reported. More frames may follow all the same.
 func (a *Analyzer) Finish() {
+	// Loss that has no place may include any response that is still awaited.
+	if a.drops.Stated > max(a.drops.Placed, a.excused) {
+		a.excused = a.drops.Stated
+		for _, v := range a.vantages.byKey {
+			v.lastLoss = max(a.lastFrame+1, a.lastFrame) // saturates
+		}
+	}
 	for t := a.open.oldest; t != nil; t = t.newer {
 		if outcome := a.outcomeOfSilence(t); outcome != Unknown && !t.reported {
 			a.giveUp(t, outcome)

@@ -235,7 +235,7 @@ func (a *Analyzer) repeatedResponse(m *message, kind uint32) {
 		facts.Flags |= dissect.Duplicate
 	default:
 		facts.Retry = seen.responses
-		seen.responses, seen.sequence = max(seen.responses+1, seen.responses), sequence
+		seen.responses, seen.sequence = max(seen.responses+1, seen.responses), sequence // saturates
 	}
 	facts.Transaction, facts.RequestIn = seen.number, seen.requestFrame
 }

@@ -172,7 +172,7 @@ func TestPairing(t *testing.T) {
 			[]string{"t1", "t0"}, outcomes{unknown},
 		},
 		"the capture's closing statistics tell of drops": {
-			func(r *rig) { r.Send(get, get, get); r.SetDrops(1) }, []string{"t1", "t1 retry=1", "t1 retry=2"}, nil,
+			func(r *rig) { r.Send(get, get, get); r.StateDrops(1) }, []string{"t1", "t1 retry=1", "t1 retry=2"}, nil,
 		},
 		"an Omni-Path SMP has data where the path would be": {
 			func(r *rig) {

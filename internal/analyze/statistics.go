@@ -138,7 +138,7 @@ func (a *Analyzer) Statistics() *Statistics {
 		return nil
 	}
 	s := &Statistics{
-		Duration: a.clock.now, Frames: c.frames, Events: c.events, Duplicates: c.duplicates, Dropped: max(a.dropped, a.statedDrops),
+		Duration: a.clock.now, Frames: c.frames, Events: c.events, Duplicates: c.duplicates, Dropped: a.drops.Total(),
 		Classes: c.classes(), Nodes: c.senders(), Sweeps: c.sweeps.list(f),
 		Rate: slices.Clone(c.rate), RateInterval: c.rateInterval, Evictions: a.Evictions(),
 	}

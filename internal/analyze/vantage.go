@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"encoding/binary"
 	"strings"
 	"time"
 
@@ -116,20 +115,6 @@ func (a *Analyzer) capturingPort(origin *capmeta.Interface) PortID {
 	id := PortID{n.ID, uint8(origin.Port)}
 	f.setPortGUID(id, origin.PortGUID)
 	return id
-}
-
-// hear notes a frame and returns how many packets were lost just before it.
-func (v *vantage) hear(f *dissect.Frame, now time.Duration) uint64 {
-	*v.heard = now
-	lost := f.Drops
-	if lost == 0 && f.Offsets.ERF == 0 {
-		const lossCounterAt = 12
-		lost = uint64(binary.BigEndian.Uint16(f.Data[lossCounterAt:]))
-	}
-	if lost != 0 {
-		v.lastLoss = f.Number
-	}
-	return lost
 }
 
 // side is a vantage and the direction in which a request passes it. Each side

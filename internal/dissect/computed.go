@@ -135,7 +135,7 @@ var frameFields = []*Field{
 		Doc: "Whether the capturing host received (1, in) or sent (2, out) the packet.", Names: namesOf(pcapng.DirectionIn, pcapng.DirectionOut),
 		read: nonZero(func(f *Frame) uint64 { return uint64(f.Direction) })},
 	{Name: "frame.drops", Aliases: []string{"frame.drop_count"}, Label: "Dropped before",
-		Doc: "Packets that the capture lost just before this one.", read: nonZero(func(f *Frame) uint64 { return f.Drops })},
+		Doc: "Packets that the capture lost just before this one.", read: nonZero((*Frame).Lost)},
 	{Name: "frame.comment", Label: "Comment", Doc: "The packet's comments.", Type: TypeText, read: written((*Frame).appendComments)},
 	{Name: "process.pid", Label: "Process ID", Doc: "The process that sent the MAD.",
 		read: nonZero(func(f *Frame) uint64 { return uint64(f.Notes().PID) })},

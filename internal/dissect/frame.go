@@ -73,6 +73,16 @@ type Frame struct {
 // IsMAD reports whether the frame holds a management datagram.
 func (f *Frame) IsMAD() bool { return f.MAD != nil }
 
+// Lost returns how many packets the capture lost just before f, according to the
+// file or else to the ERF header.
+func (f *Frame) Lost() uint64 {
+	const lossCounterAt = 12
+	if f.Drops != 0 || f.Offsets.ERF == Absent {
+		return f.Drops
+	}
+	return uint64(binary.BigEndian.Uint16(f.Data[lossCounterAt:]))
+}
+
 // Exchange returns the first frame of the CM connection or transaction that f
 // is part of, or f's own number.
 func (f *Frame) Exchange() uint32 { return cmp.Or(f.Facts.Connection, f.Facts.Transaction, f.Number) }

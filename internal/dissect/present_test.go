@@ -231,3 +231,25 @@ func TestTimeFormats(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheTextOfAHugeTableIsWhole(t *testing.T) {
+	const recordSize, records = 8, 5002
+	completed := 0
+	send(func(f *dissect.Frame) {
+		if f.Reassembled == nil {
+			return
+		}
+		completed++
+		var labels strings.Builder
+		walk(f.Tree(dissect.MaskKeys), func(n *dissect.Node) { labels.WriteString(n.Label + n.Separator + n.Value + "\n") })
+		if got := labels.String(); strings.Contains(got, "LinkRecord 5001") || !strings.Contains(got, "And 2 more records") {
+			t.Errorf("the nodes end with:\n%s", got[len(got)-300:])
+		}
+		if !strings.Contains(tree(f), "LinkRecord 5002") {
+			t.Error("the text lacks the last record")
+		}
+	}, table(layers.AttrLinkRecord, recordSize, make([]byte, recordSize*records))...)
+	if completed != 1 {
+		t.Errorf("%d transfers were completed, want 1", completed)
+	}
+}

@@ -183,8 +183,8 @@ func (f *Frame) appendRemarks(dst []byte) []byte {
 	if len(f.Comments) > 0 {
 		dst = appendNotes(dst, f.Notes())
 	}
-	if f.Drops > 0 {
-		dst = append(appendNumber(dst, " [capture dropped ", f.Drops), " before this]"...)
+	if lost := f.Lost(); lost > 0 {
+		dst = append(appendNumber(dst, " [capture dropped ", lost), " before this]"...)
 	}
 	return dst
 }

@@ -120,6 +120,9 @@ func (w *treeWriter) writeAttribute(r region, c context) {
 	w.depth--
 }
 
+// maxRecordNodes bounds the memory of a Tree, as a transfer can hold millions of records.
+const maxRecordNodes = 5000
+
 func (w *treeWriter) writeTable(p *payload) {
 	w.begin(Heading, "Table: ")
 	w.dst = appendCount(w.dst, p.wholeRecords(), "record")
@@ -131,6 +134,12 @@ func (w *treeWriter) writeTable(p *payload) {
 	w.endAt(p.extent(), "sa.record_count")
 	w.depth++
 	for i := range p.records() {
+		if i == maxRecordNodes && w.parents != nil {
+			w.begin(Muted, "And ")
+			w.dst = append(appendCount(w.dst, p.records()-i, "more record"), ", which madview print -V shows"...)
+			w.end()
+			break
+		}
 		w.begin(Heading, p.layout.Name)
 		w.dst = appendNumber(w.dst, " ", uint64(i+1))
 		if i >= p.wholeRecords() {

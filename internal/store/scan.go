@@ -115,7 +115,7 @@ func (s *Store) take(frame *dissect.Frame, in *input) {
 	frame.Start, frame.Previous = status.FirstTimestamp, status.LastTimestamp
 	status.Frames, status.LastTimestamp = frame.Number, frame.Timestamp
 	status.Packets++
-	status.Drops += frame.Drops
+	status.Drops += frame.Lost()
 	if frame.IsMAD() {
 		status.MADs++
 	}
@@ -134,7 +134,7 @@ func (s *Store) settle() {
 	s.status.State = Ended
 	s.settled++
 	if s.analyzer != nil && s.crash == nil && !s.isClosed() {
-		s.analyzer.SetDrops(s.statedDrops())
+		s.analyzer.StateDrops(s.statedDrops())
 		s.analyzer.Finish()
 	}
 }

@@ -151,7 +151,7 @@ func (s *Store) Inspect(look func(*analyze.Analyzer)) {
 func (s *Store) Findings() []diagnose.Finding {
 	s.analysis.Lock()
 	defer s.analysis.Unlock()
-	s.diagnosis.SetDrops(s.statedDrops())
+	s.analyzer.StateDrops(s.statedDrops())
 	return s.diagnosis.Findings()
 }
 

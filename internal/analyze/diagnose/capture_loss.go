@@ -11,10 +11,9 @@ import (
 // captureLoss reports what limits the diagnosis itself: packets that the
 // capture lost, cut or left out, and evidence that did not fit in memory.
 type captureLoss struct {
-	frames uint64
-	// dropped sums the drop counts of frames, and stated is the file's own total.
-	dropped, stated uint64
-	gaps, cut       tally
+	*shared
+	frames    uint64
+	gaps, cut tally
 	// filtered says that some interface does not hold all that it saw.
 	filtered bool
 	// origin is the interface of the previous frame.
@@ -23,8 +22,7 @@ type captureLoss struct {
 
 func (r *captureLoss) frame(f *dissect.Frame, at moment) {
 	r.frames++
-	if f.Drops > 0 {
-		r.dropped += f.Drops
+	if f.Lost() > 0 {
 		r.gaps.add(at)
 	}
 	if f.Captured < dissect.MADSize && f.IsCut() {
@@ -35,10 +33,10 @@ func (r *captureLoss) frame(f *dissect.Frame, at moment) {
 	}
 }
 
-func (r *captureLoss) total() uint64 { return max(r.dropped, r.stated) }
+func (r *captureLoss) total() uint64 { return r.analyzer.Drops().Total() }
 
 // hasUnplacedDrops reports whether the capture lost packets without saying where.
-func (r *captureLoss) hasUnplacedDrops() bool { return r.stated > r.dropped }
+func (r *captureLoss) hasUnplacedDrops() bool { return r.total() > r.analyzer.Drops().Placed }
 
 // isComplete reports whether what is not in the capture did not happen.
 func (r *captureLoss) isComplete() bool { return r.total() == 0 && !r.filtered }

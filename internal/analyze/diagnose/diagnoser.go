@@ -50,7 +50,7 @@ func Attach(analyzer *analyze.Analyzer) *Diagnoser {
 	d.ports = &portLog{shared: &d.shared}
 	for _, rule := range []**shared{
 		&d.traffic.shared, &d.managers.shared,
-		&d.cmReject.shared, &d.cmTimeout.shared, &d.counterRising.shared, &d.duplicateGUID.shared,
+		&d.captureLoss.shared, &d.cmReject.shared, &d.cmTimeout.shared, &d.counterRising.shared, &d.duplicateGUID.shared,
 		&d.duplicateLID.shared, &d.keyViolation.shared, &d.malformed.shared, &d.mcastJoinRefused.shared,
 		&d.rmppError.shared, &d.saError.shared, &d.saStorm.shared, &d.trapStorm.shared, &d.unsupported.shared,
 	} {
@@ -60,10 +60,6 @@ func Attach(analyzer *analyze.Analyzer) *Diagnoser {
 	analyzer.Attach(observer{d})
 	return d
 }
-
-// SetDrops gives the number of packets that the capture says it lost, which
-// can be more than its frames tell, as a file's closing statistics count too.
-func (d *Diagnoser) SetDrops(total uint64) { d.captureLoss.stated = total }
 
 // Findings returns the diagnosis so far, worst first. It changes no state. At
 // the end of the input, call the analyzer's Finish first.

@@ -233,7 +233,7 @@ func (l *portLog) follow(port analyze.PortID, r *portRecord, t *analyze.Transact
 	case fell || !r.waiting.happened():
 		r.waiting, r.waitingReads = at, 1
 	case t.Method() == layers.MethodGet:
-		r.waitingReads = max(r.waitingReads+1, r.waitingReads)
+		r.waitingReads = max(r.waitingReads+1, r.waitingReads) // saturates
 	}
 	if r.state = state; state == analyze.Down {
 		return

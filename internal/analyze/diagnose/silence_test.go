@@ -157,7 +157,7 @@ func TestNoResponse(t *testing.T) {
 		},
 		{
 			name: "the capture dropped something, it does not say when",
-			play: func(s *scene) { s.Send(counters(s)); s.Diagnoser.SetDrops(4) },
+			play: func(s *scene) { s.Send(counters(s)); s.Analyzer.StateDrops(4) },
 			must: words("capture-loss"), says: words("lost 4 packets"),
 		},
 		{
