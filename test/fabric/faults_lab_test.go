@@ -110,15 +110,15 @@ var eagerPolling = []string{"sminfo_polling_timeout 400", "polling_retry_number 
 // awaitTakeover waits until another SM has replaced the master. Now and then
 // OpenSM 3.3.23 hangs as it starts to, which spoils the run.
 func (l *lab) awaitTakeover(heir *simfabric.SM) {
-	start := time.Now()
-	testenv.WaitFor(l.T, "the takeover", func() bool {
+	testenv.WaitFor(l.T, "the takeover to begin", func() bool {
 		log := heir.Log()
-		if !strings.Contains(log, "Entering MASTER") && strings.Count(log, "Entering DISCOVERING") < 2 {
-			start = time.Now()
-		}
-		return strings.Contains(log, simfabric.SubnetUp) || time.Since(start) > l.patience
+		return strings.Contains(log, "Entering MASTER") || strings.Count(log, "Entering DISCOVERING") >= 2
 	})
-	l.hung = !strings.Contains(heir.Log(), simfabric.SubnetUp)
+	for start := time.Now(); !strings.Contains(heir.Log(), simfabric.SubnetUp); time.Sleep(20 * time.Millisecond) {
+		if l.hung = time.Since(start) > l.patience; l.hung {
+			return
+		}
+	}
 }
 
 // run runs a tool on the monitor. Faults make tools fail, which is no error here.

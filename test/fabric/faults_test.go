@@ -65,9 +65,9 @@ func TestParseSeeds(t *testing.T) {
 
 // run starts afresh, with more patience, if OpenSM seems to hang: the fault was then never injected.
 func (s scenario) run(t *testing.T) {
-	const attempts = 5
+	const attempts = 10 // on a loaded machine, a third of them hang
 	for attempt := range attempts {
-		if s.try(t, time.Duration(attempt+1)*15*time.Second) {
+		if s.try(t, time.Duration(attempt+1)*8*time.Second) {
 			return
 		}
 		t.Log("OpenSM did not finish taking over")
