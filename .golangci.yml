@@ -60,7 +60,7 @@ linters:
       rules:
         test-support:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{test,scripts,capture/snoop/internal/compile,internal/testenv,internal/simfabric,internal/layergen}/**", "!${base-path}/**/*test/*.go"]
+          files: ["$all", "!$test", "!${base-path}/{test,scripts,capture/snoop/internal/compile,internal/testenv,internal/simfabric,internal/layergen,internal/reference}/**", "!${base-path}/**/*test/*.go"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/testenv, desc: for tests and scripts only}
             - {pkg: github.com/madcap-ib/madcap/internal/simfabric, desc: for tests and scripts only}
@@ -100,94 +100,94 @@ linters:
         # exempts its own row and the later ones, so a new package must be placed before it can import any.
         child:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/child, desc: comes later in the order}
         wireshark:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap,wireshark}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap,wireshark}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/wireshark, desc: comes later in the order}
         report:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/report, desc: comes later in the order}
         store:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/store, desc: comes later in the order}
         analyze:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/analyze, desc: comes later in the order}
         agent:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/agent, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/recorder, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/metrics, desc: comes later in the order}
         sources:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples}/**", "!${base-path}/capture/*/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples}/**", "!${base-path}/capture/*/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/capture/, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/samples, desc: comes later in the order}
         replay:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples}/**", "!${base-path}/capture/*/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples}/**", "!${base-path}/capture/*/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/replay, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/host, desc: comes later in the order}
         capture:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/capture$, desc: comes later in the order}
         cli:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/cli, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/capfile, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/invoker, desc: comes later in the order}
         filter:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/filter, desc: comes later in the order}
         decode:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/decode$, desc: comes later in the order}
         dissect:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/dissect, desc: comes later in the order}
         field:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture}/**", "!${base-path}/decode/*.go", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/field, desc: comes later in the order}
         layers:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture,decode}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture,decode}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/decode/layers, desc: comes later in the order}
         capmeta:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture,decode}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field,capmeta,ibwire}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture,decode}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field,capmeta,ibwire}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/internal/capmeta, desc: comes later in the order}
             - {pkg: github.com/madcap-ib/madcap/internal/ibwire, desc: comes later in the order}
         pcapng:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,tui,samples,capture,decode,pcapng}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field,capmeta,ibwire}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,test,scripts,internal/reference,tui,samples,capture,decode,pcapng}/**", "!${base-path}/internal/{child,extcap,wireshark,report,store,analyze,agent,recorder,metrics,replay,host,cli,capfile,invoker,filter,dissect,field,capmeta,ibwire}/**"]
           deny:
             - {pkg: github.com/madcap-ib/madcap/pcapng, desc: comes later in the order}
 

@@ -84,7 +84,7 @@ func TestExamples(t *testing.T) {
 			t.Run(fmt.Sprint("line ", strings.Count(text[:at[0]], "\n")+1), func(t *testing.T) {
 				output := runBlock(t, text[at[2]:at[3]], home, path)
 				if at[4] >= 0 {
-					wantLines(t, output, text[at[4]:at[5]])
+					wantLines(t, strings.ReplaceAll(output, home, "~"), text[at[4]:at[5]])
 				}
 			})
 		}
