@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"compress/gzip"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +15,15 @@ import (
 )
 
 func TestLossInAnERFHeaderIsDiagnosed(t *testing.T) {
-	contents, err := os.ReadFile(testenv.Sample(t, "malformed.pcap"))
+	packed, err := os.ReadFile(testenv.Sample(t, "bringup.pcap.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	contents, err := io.ReadAll(unpacked)
 	if err != nil {
 		t.Fatal(err)
 	}
