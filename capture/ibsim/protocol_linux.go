@@ -97,10 +97,10 @@ func (d *datagram) isSimulatorTrap() bool { return d.method() == methodTrap && d
 
 // stamp does to a request what ibsim is about to do: it fills in the sender's
 // LID and, so that the response will match, its slot.
-func (d *datagram) stamp(slid uint16, slot int) {
+func (d *datagram) stamp(slid uint16, slot uint16) {
 	binary.BigEndian.PutUint16(d[4:], slid)
 	if d.method() != methodTrapRepress {
-		binary.BigEndian.PutUint16(d.mad()[ibwire.TIDAt:], uint16(slot))
+		binary.BigEndian.PutUint16(d.mad()[ibwire.TIDAt:], slot)
 	}
 }
 

@@ -2,6 +2,7 @@ package ibsim
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/madcap-ib/madcap/capture"
@@ -28,21 +29,49 @@ type portKey struct {
 	guid uint64
 }
 
-// recorder turns datagrams into packets for the sink.
-type recorder struct {
-	sink      capture.Sink
-	mode      string
-	ports     map[portKey]*port
-	commenter capmeta.Commenter
-	packet    pcapng.Packet
+// sighting is a datagram that is to be recorded.
+type sighting struct {
+	datagram
+	time      int64
+	port      *port
+	direction pcapng.Direction
+	notes     capmeta.Notes
 }
 
-func newRecorder(source Source, sink capture.Sink) recorder {
-	mode := "instant-timeouts"
-	if source.Timeout > 0 {
-		mode = fmt.Sprintf("timeout:%v,retries:%d", source.Timeout, source.Retries)
+const (
+	// Sightings are handed over when there are this many, or the first is this old.
+	batchLength = 4096
+	batchAge    = 50 * time.Millisecond
+	batches     = 3
+)
+
+// recorder turns datagrams into packets for the sink. It does so in batches on
+// a goroutine of its own, as clients wait for whatever the relay spends on a MAD.
+type recorder struct {
+	sink  capture.Sink
+	mode  string
+	ports map[portKey]*port
+
+	// now is when the datagrams in hand were received.
+	now        int64
+	filling    []sighting
+	full, free chan []sighting
+	working    sync.WaitGroup
+}
+
+func newRecorder(source Source, sink capture.Sink) *recorder {
+	r := &recorder{
+		sink: sink, mode: "instant-timeouts", ports: map[portKey]*port{},
+		full: make(chan []sighting, batches), free: make(chan []sighting, batches),
 	}
-	return recorder{sink: sink, mode: mode, ports: map[portKey]*port{}}
+	if source.Timeout > 0 {
+		r.mode = fmt.Sprintf("timeout:%v,retries:%d", source.Timeout, source.Retries)
+	}
+	for range batches - 1 {
+		r.free <- nil
+	}
+	r.working.Go(r.offerBatches)
+	return r
 }
 
 func (r *recorder) portOf(node string, nodeInfo *control) *port {
@@ -72,12 +101,44 @@ func (r *recorder) interfaceOf(p *port, isEvent bool) int {
 }
 
 func (r *recorder) record(p *port, d *datagram, direction pcapng.Direction, notes *capmeta.Notes) {
-	var mad [ibwire.MADSize]byte
-	now, address := time.Now().UnixNano(), d.address()
-	data := ibwire.AppendMAD(r.packet.Data[:0], now, &address, d.wireMAD(&mad))
-	r.packet = pcapng.Packet{
-		Timestamp: now, Interface: r.interfaceOf(p, notes.Event != capmeta.EventNone), Data: data, Length: len(data),
-		Direction: direction, Comments: r.commenter.Comments(notes),
+	r.filling = append(r.filling, sighting{*d, r.now, p, direction, *notes})
+}
+
+// isDue reports whether the sightings so far should be handed over.
+func (r *recorder) isDue() bool {
+	return len(r.filling) >= batchLength || len(r.filling) > 0 && time.Duration(r.now-r.filling[0].time).Abs() >= batchAge
+}
+
+// handOver waits at most for the processor, as the sink's Offer never blocks.
+func (r *recorder) handOver() {
+	if len(r.filling) > 0 {
+		r.full <- r.filling
+		r.filling = <-r.free
 	}
-	r.sink.Offer(&r.packet)
+}
+
+// finish returns when the sink has all that was recorded.
+func (r *recorder) finish() {
+	r.handOver()
+	close(r.full)
+	r.working.Wait()
+}
+
+func (r *recorder) offerBatches() {
+	var commenter capmeta.Commenter
+	var packet pcapng.Packet
+	var mad [ibwire.MADSize]byte
+	for batch := range r.full {
+		for i := range batch {
+			s := &batch[i]
+			address := s.address()
+			data := ibwire.AppendMAD(packet.Data[:0], s.time, &address, s.wireMAD(&mad))
+			packet = pcapng.Packet{
+				Timestamp: s.time, Interface: r.interfaceOf(s.port, s.notes.Event != capmeta.EventNone),
+				Data: data, Length: len(data), Direction: s.direction, Comments: commenter.Comments(&s.notes),
+			}
+			r.sink.Offer(&packet)
+		}
+		r.free <- batch[:0]
+	}
 }

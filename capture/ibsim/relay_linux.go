@@ -1,6 +1,7 @@
 package ibsim
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,34 +12,43 @@ import (
 
 // request is a MAD that a client sent and may have to be told was lost.
 type request struct {
-	// original is what the client sent, and stamped what the fabric saw.
-	original, stamped datagram
-	retry             int
-	open              bool
+	// stamped is what the fabric saw. The client sent it with slid and tidTop.
+	stamped      datagram
+	slid, tidTop uint16
+	retry        int
 }
 
-// history holds a client's latest requests. Some never get an answer or a
-// notice, so old ones are overwritten.
-type history struct {
-	requests [512]request
-	next     int
+// original returns the request as the client sent it.
+func (r *request) original() *datagram {
+	d := r.stamped
+	d.stamp(r.slid, r.tidTop)
+	return &d
 }
 
+// history holds a client's open requests, oldest first.
+type history []request
+
+// add returns a new entry. Some requests never get an answer or a notice, so old
+// ones are forgotten.
 func (h *history) add() *request {
-	h.next = (h.next + 1) % len(h.requests)
-	return &h.requests[h.next]
+	const most = 1024
+	if len(*h) == most {
+		*h = slices.Delete(*h, 0, most/2)
+	}
+	*h = append(*h, request{})
+	return &(*h)[len(*h)-1]
 }
 
-// take closes and returns the open request that d answers or copies, or nil.
-func (h *history) take(d *datagram) *request {
-	for age := range h.requests {
-		r := &h.requests[(h.next-age+len(h.requests))%len(h.requests)]
-		if r.open && r.stamped.tid() == d.tid() && r.stamped.class() == d.class() {
-			r.open = false
-			return r
+// take removes and returns the request that d answers or copies.
+func (h *history) take(d *datagram) (taken request, ok bool) {
+	for i := len(*h) - 1; i >= 0; i-- {
+		if r := &(*h)[i]; r.stamped.tid() == d.tid() && r.stamped.class() == d.class() {
+			taken = *r
+			*h = slices.Delete(*h, i, i+1)
+			return taken, true
 		}
 	}
-	return nil
+	return taken, false
 }
 
 // timer is a lost request whose sender has yet to learn of it.
@@ -86,11 +96,14 @@ func (t *tap) fromClient(c *client, d *datagram, retry int) {
 			slid = c.ownLID()
 		}
 		r := c.sent.add()
-		r.original, r.stamped, r.retry, r.open = *d, *d, retry, d.method() != methodTrapRepress
-		r.stamped.stamp(slid, c.slot)
+		r.stamped, r.slid, r.tidTop, r.retry = *d, d.slid(), uint16(d.tid()>>slotShift), retry
+		r.stamped.stamp(slid, uint16(c.slot))
 		notes := c.process
 		notes.Retry = uint32(retry)
 		t.record(c.port, &r.stamped, pcapng.DirectionOut, &notes)
+		if d.method() == methodTrapRepress {
+			c.sent.take(&r.stamped) // Nothing answers it.
+		}
 	}
 	c.toSimulator.queue(d)
 }
@@ -138,16 +151,16 @@ func (t *tap) noteLoss(notice *datagram) (held bool) {
 	if sender == nil {
 		return false
 	}
-	lost := sender.sent.take(notice)
-	if lost == nil {
+	lost, ok := sender.sent.take(notice)
+	if !ok {
 		return false
 	}
 	const maxTimers = 1 << 14
 	if t.Timeout <= 0 || len(t.timers) == maxTimers {
-		t.recordTimeout(sender, lost)
+		t.recordTimeout(sender, &lost)
 		return false
 	}
-	t.timers = append(t.timers, timer{time.Now().Add(t.Timeout), sender, *lost})
+	t.timers = append(t.timers, timer{time.Now().Add(t.Timeout), sender, lost})
 	return true
 }
 
@@ -174,11 +187,12 @@ func (t *tap) fireTimers() {
 		switch sender := fired.sender; {
 		case sender.closed():
 		case sender.isSM && fired.retry < t.Retries:
-			t.fromClient(sender, &fired.original, fired.retry+1)
+			t.fromClient(sender, fired.original(), fired.retry+1)
 		default:
 			t.recordTimeout(sender, &fired.request)
-			fired.original.markDropped()
-			sender.toClient.queue(&fired.original)
+			notice := fired.original()
+			notice.markDropped()
+			sender.toClient.queue(notice)
 		}
 	}
 }

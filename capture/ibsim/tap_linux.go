@@ -23,11 +23,11 @@ const (
 	idleWait = 100 * time.Millisecond
 )
 
-// tap is the proxy. One goroutine runs all of it, so records are in the order
-// in which the MADs were relayed.
+// tap is the proxy. One goroutine does all relaying, so records are in the order
+// in which the MADs passed.
 type tap struct {
 	Source
-	recorder
+	*recorder
 	// listener takes the control messages of all clients.
 	listener socket
 	clients  []*client
@@ -36,6 +36,8 @@ type tap struct {
 	// polled has the listener, then each client's control, toSimulator and toClient.
 	polled   []unix.PollFd
 	received [maxBurst]datagram
+	// busy says that something arrived in the last step.
+	busy bool
 }
 
 func runTap(ctx context.Context, source Source, sink capture.Sink) error {
@@ -43,6 +45,7 @@ func runTap(ctx context.Context, source Source, sink capture.Sink) error {
 		return fmt.Errorf("a simulator's name has 1 to %d characters", maxNameLength)
 	}
 	t := &tap{Source: source, recorder: newRecorder(source, sink)}
+	defer t.finish()
 	if err := t.awaitSimulator(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -51,13 +54,18 @@ func runTap(ctx context.Context, source Source, sink capture.Sink) error {
 	}
 	defer t.close()
 	sink.Ready()
+	return onBatchThread(func() error { return t.relay(ctx) })
+}
+
+// relay works until ctx ends, and then briefly on what is still under way.
+func (t *tap) relay(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if _, err := t.step(t.untilNextTimer(idleWait)); err != nil {
+		if err := t.step(t.untilNextTimer(idleWait)); err != nil {
 			return err
 		}
 	}
 	for deadline := time.Now().Add(idleWait); time.Now().Before(deadline); {
-		if busy, err := t.step(0); !busy {
+		if err := t.step(0); err != nil || !t.busy {
 			return err
 		}
 	}
@@ -115,21 +123,23 @@ func (t *tap) close() {
 	t.listener.close()
 }
 
-// step waits for up to limit, relays what has arrived, and reports whether
-// anything had.
-func (t *tap) step(limit time.Duration) (busy bool, err error) {
+// step waits for up to limit and relays what has arrived.
+func (t *tap) step(limit time.Duration) error {
 	t.clients = slices.DeleteFunc(t.clients, (*client).closed)
 	t.polled = append(t.polled[:0], unix.PollFd{Fd: int32(t.listener), Events: unix.POLLIN})
 	for _, c := range t.clients {
 		t.polled = append(t.polled, c.pollControl(), pollData(&c.toSimulator, &c.toClient), pollData(&c.toClient, &c.toSimulator))
 	}
-	timeout := unix.NsecToTimespec(int64(limit))
-	n, err := unix.Ppoll(t.polled, &timeout, nil)
-	if errors.Is(err, unix.EINTR) {
-		return true, nil
-	} else if err != nil {
-		return false, fmt.Errorf("waiting for MADs: %w", err)
+	if !t.busy || t.isDue() {
+		t.handOver()
 	}
+	n, err := poll(t.polled, limit, t.busy)
+	if errors.Is(err, unix.EINTR) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("waiting for MADs: %w", err)
+	}
+	t.busy, t.now = n > 0, time.Now().UnixNano()
 	for i, c := range t.clients {
 		if c.attached() {
 			t.receiveData(c, t.polled[2+3*i].Revents, t.polled[3+3*i].Revents)
@@ -145,7 +155,7 @@ func (t *tap) step(limit time.Duration) (busy bool, err error) {
 	if t.polled[0].Revents != 0 {
 		t.relayControlRequest()
 	}
-	return n > 0, nil
+	return nil
 }
 
 // pollData asks for input on o only if its opposite has room to pass it on.
