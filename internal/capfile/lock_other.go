@@ -9,3 +9,6 @@ func Lock(*os.File) error { return nil }
 
 // CheckFree cannot tell where there is no flock.
 func CheckFree(string) error { return nil }
+
+// Remove removes a file.
+func Remove(path string) error { return os.Remove(path) }

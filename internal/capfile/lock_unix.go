@@ -4,6 +4,7 @@ package capfile
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,18 @@ func CheckFree(path string) error {
 	}
 	defer file.Close()
 	return flock(file, unix.LOCK_SH)
+}
+
+// Remove removes a file unless it is being recorded. Freeing a large file takes
+// longer than a capture can wait, so that is left to a Close in the background.
+func Remove(path string) error {
+	if file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err == nil {
+		defer func() { go func() { _ = file.Close() }() }()
+		if err := flock(file, unix.LOCK_SH); err != nil {
+			return fmt.Errorf("cannot remove %s: %w", path, err)
+		}
+	}
+	return os.Remove(path)
 }
 
 func flock(file *os.File, how int) error {

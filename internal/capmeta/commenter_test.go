@@ -1,6 +1,8 @@
 package capmeta_test
 
 import (
+	"bytes"
+	"reflect"
 	"testing"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
@@ -17,4 +19,29 @@ func TestCommenterNeverWritesIntoAReadersBuffer(t *testing.T) {
 	if string(buffer) != original {
 		t.Errorf("the buffer now holds %q", buffer)
 	}
+}
+
+func TestCommenterFollowsEveryChange(t *testing.T) {
+	var commenter capmeta.Commenter
+	var notes capmeta.Notes
+	check := func() {
+		t.Helper()
+		if got, want := bytes.Join(commenter.Comments(&notes), nil), notes.Append(nil); !bytes.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	for _, field := range reflect.ValueOf(&notes).Elem().Fields() {
+		check()
+		switch field.Kind() {
+		case reflect.Bool:
+			field.SetBool(true)
+		case reflect.Slice:
+			field.SetBytes([]byte("opensm"))
+		default:
+			field.SetUint(1)
+		}
+	}
+	check()
+	notes.Comm[0] = 'O' // Sources reuse this buffer.
+	check()
 }

@@ -1,5 +1,7 @@
 package capmeta
 
+import "bytes"
+
 // Event tells why a record that is not a packet was written. Such a record is
 // a copy of the MAD concerned, on an events interface.
 type Event uint8
@@ -107,6 +109,11 @@ func parseEvent(name []byte) Event {
 	return EventOther
 }
 
+func (n *Notes) equal(other *Notes) bool {
+	return n.PID == other.PID && n.Retry == other.Retry && n.Local == other.Local && n.Invalid == other.Invalid &&
+		n.Event == other.Event && n.Errno == other.Errno && n.WCStatus == other.WCStatus && bytes.Equal(n.Comm, other.Comm)
+}
+
 // Commenter turns Notes into packet comments without allocating. Its zero
 // value is ready for use.
 type Commenter struct {
@@ -114,12 +121,19 @@ type Commenter struct {
 	// its own buffer when it reuses the packet.
 	text     []byte
 	comments [1][]byte
+	// last is what text says. One program sends many MADs in a row.
+	last Notes
 }
 
 // Comments returns the value for pcapng.Packet.Comments, valid until the next call.
 func (c *Commenter) Comments(notes *Notes) [][]byte {
-	if c.text = notes.Append(c.text[:0]); len(c.text) == 0 {
+	if notes.equal(&Notes{}) {
 		return nil
+	}
+	if !notes.equal(&c.last) {
+		comm := append(c.last.Comm[:0], notes.Comm...)
+		c.text, c.last = notes.Append(c.text[:0]), *notes
+		c.last.Comm = comm
 	}
 	c.comments[0] = c.text
 	return c.comments[:]

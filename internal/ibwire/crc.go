@@ -53,6 +53,21 @@ func ICRC(packet []byte) uint32 {
 	return v.finish()
 }
 
+// rebuiltICRC is ICRC for a packet that ends with a whole MAD and may be written
+// to. Masking in place leaves two runs of bytes, of sizes that crc32 is fast at.
+func rebuiltICRC(packet []byte) uint32 {
+	headers, mad := packet[:len(packet)-MADSize], packet[len(packet)-MADSize:]
+	if len(headers) != LRHSize+BTHSize+DETHSize {
+		return ICRC(packet)
+	}
+	const reservedAt = LRHSize + len(maskBTH) - 1
+	lane, reserved := headers[0], headers[reservedAt]
+	headers[0], headers[reservedAt] = lane|maskLocalLRH[0], 0xff
+	crc := crc32.ChecksumIEEE(headers)
+	headers[0], headers[reservedAt] = lane, reserved
+	return crc32.Update(crc, crc32.IEEETable, mad)
+}
+
 // afterAbsentLRH is the ICRC after the ones that stand in for the LRH on RoCE.
 var afterAbsentLRH = crc32.ChecksumIEEE([]byte(maskGlobalLRH))
 
@@ -76,8 +91,9 @@ func RoCEICRC(packet []byte) uint32 {
 }
 
 // vcrcTables[k][b] is the effect on the VCRC of the byte b followed by k zeros.
-var vcrcTables = func() (tables [16][256]uint16) {
+var vcrcTables = func() *[16][256]uint16 {
 	const reflectedPolynomial = 0xd008
+	tables := new([16][256]uint16)
 	for b := range tables[0] {
 		crc := uint16(b)
 		for k := range tables {
@@ -93,12 +109,16 @@ var vcrcTables = func() (tables [16][256]uint16) {
 // VCRC returns the variant CRC of a packet given from its LRH to the end of its
 // ICRC. It is stored little-endian.
 func VCRC(packet []byte) uint16 {
-	t, crc := &vcrcTables, uint16(0xffff)
+	t, crc := vcrcTables, uint16(0xffff)
 	for ; len(packet) >= 16; packet = packet[16:] {
-		b := packet[:16]
-		crc = t[13][b[2]] ^ t[12][b[3]] ^ t[11][b[4]] ^ t[10][b[5]] ^ t[9][b[6]] ^ t[8][b[7]] ^ t[7][b[8]] ^
-			t[6][b[9]] ^ t[5][b[10]] ^ t[4][b[11]] ^ t[3][b[12]] ^ t[2][b[13]] ^ t[1][b[14]] ^ t[0][b[15]] ^
-			t[15][b[0]^byte(crc)] ^ t[14][b[1]^byte(crc>>8)]
+		low, high := binary.LittleEndian.Uint64(packet)^uint64(crc), binary.LittleEndian.Uint64(packet[8:])
+		crc = t[15][byte(low)] ^ t[14][byte(low>>8)]
+		// Most of a MAD is zeros, which have no effect of their own.
+		if low>>16|high != 0 {
+			crc ^= t[13][byte(low>>16)] ^ t[12][byte(low>>24)] ^ t[11][byte(low>>32)] ^ t[10][byte(low>>40)] ^
+				t[9][byte(low>>48)] ^ t[8][low>>56] ^ t[7][byte(high)] ^ t[6][byte(high>>8)] ^ t[5][byte(high>>16)] ^
+				t[4][byte(high>>24)] ^ t[3][byte(high>>32)] ^ t[2][byte(high>>40)] ^ t[1][byte(high>>48)] ^ t[0][high>>56]
+		}
 	}
 	for _, b := range packet {
 		crc = t[0][b^byte(crc)] ^ crc>>8

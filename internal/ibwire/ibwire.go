@@ -72,7 +72,7 @@ func AppendMAD(dst []byte, timestamp int64, address *Address, mad []byte) []byte
 	mad = mad[:min(len(mad), MADSize)]
 	dst = append(dst, mad...)
 	dst = append(dst, make([]byte, MADSize-len(mad))...)
-	dst = binary.LittleEndian.AppendUint32(dst, ICRC(dst[start:]))
+	dst = binary.LittleEndian.AppendUint32(dst, rebuiltICRC(dst[start:]))
 	return binary.LittleEndian.AppendUint16(dst, VCRC(dst[start:]))
 }
 

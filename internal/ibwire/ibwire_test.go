@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/testenv"
 	"github.com/madcap-ib/madcap/internal/testenv/rawfile"
@@ -98,6 +100,18 @@ func checkRoCE(t *testing.T, path string, wanted func(etherType uint16) bool) {
 	if checked == 0 {
 		t.Errorf("%s has no such packets", path)
 	}
+}
+
+// SetCRCs is checked against real adapters, and AppendMAD takes a shorter way.
+func TestRebuiltPacketsHaveTheSameCRCs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		address := rapid.Make[ibwire.Address]().Draw(t, "address")
+		record := ibwire.AppendMAD(nil, 0, &address, rapid.SliceOfN(rapid.Byte(), 0, ibwire.MADSize).Draw(t, "mad"))
+		want := bytes.Clone(record)
+		if ibwire.SetCRCs(want[ibwire.ERFSize:]); !bytes.Equal(record, want) {
+			t.Fatalf("got % x\nwant % x", record, want)
+		}
+	})
 }
 
 func TestICRCOfRoCE(t *testing.T) {

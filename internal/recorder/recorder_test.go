@@ -234,6 +234,10 @@ type generator struct {
 func (g generator) Capture(_ context.Context, sink capture.Sink) error {
 	packet := pcapng.Packet{Interface: sink.AddInterface(pcapng.Interface{LinkType: pcapng.LinkTypeERF}), Direction: pcapng.DirectionOut}
 	notes, mad := capmeta.Notes{PID: 812, Comm: []byte("opensm")}, make([]byte, ibwire.MADSize)
+	// As in a directed SMP, the header, the data and the start of both paths are filled.
+	for _, filled := range [][]byte{mad[:36], mad[64:136], mad[192:200]} {
+		copy(filled, bytes.Repeat([]byte{0x5a}, len(filled)))
+	}
 	var commenter capmeta.Commenter
 	sink.Ready()
 	g.run(func() {

@@ -120,16 +120,9 @@ func (s *series) prune(keep int) (err error) {
 		return nil
 	}
 	for ; len(s.members) > keep; s.members = s.members[1:] {
-		if failure := invoker.Do(func() error { return removeUnlessBusy(s.members[0].path) }); !errors.Is(failure, fs.ErrNotExist) {
+		if failure := invoker.Do(func() error { return capfile.Remove(s.members[0].path) }); !errors.Is(failure, fs.ErrNotExist) {
 			err = errors.Join(err, failure)
 		}
 	}
 	return err
-}
-
-func removeUnlessBusy(path string) error {
-	if err := capfile.CheckFree(path); err != nil {
-		return fmt.Errorf("cannot remove %s: %w", path, err)
-	}
-	return os.Remove(path)
 }
