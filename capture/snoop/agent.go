@@ -23,10 +23,9 @@ const (
 	maxPort         = 254
 	maxOUI          = 1<<24 - 1
 
-	// batchTime is how long a reader that has caught up lets the ring fill
-	// before it asks to be woken, which would cost the sender of the next MAD
-	// an interrupt. It is shortened in proportion for a smaller ring.
-	batchTime = 10 * time.Millisecond
+	// batchTime is how often the reader looks at the ring. The programs wake it
+	// sooner only when that is filling.
+	batchTime = 50 * time.Millisecond
 )
 
 // Config says what an agent watches. Its zero value is every MAD of every device.
@@ -75,14 +74,12 @@ type Agent struct {
 	unregister   func() error
 	unregistered atomic.Bool
 
-	mu        sync.Mutex // held while receiving
-	ring      *ringbuf.Reader
-	raw       ringbuf.Record
-	batchTime time.Duration
-	busy      bool // a record was read since the last pause
-	clock     wallClock
-	drops     map[portID]uint64 // already reported
-	closed    bool
+	mu     sync.Mutex // held while receiving
+	ring   *ringbuf.Reader
+	raw    ringbuf.Record
+	clock  wallClock
+	drops  map[portID]uint64 // already reported
+	closed bool
 }
 
 // Register starts an agent. From its return, every MAD that the config selects
@@ -117,11 +114,11 @@ func Register(config *Config) (*Agent, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("map the ring: %w", err), maps.close())
 	}
+	ring.SetDeadline(time.Now())
 	a := &Agent{
-		follower:  follower{config: *config, maps: maps},
-		ring:      ring,
-		batchTime: min(batchTime, batchTime*time.Duration(ring.BufferSize())/defaultRingSize),
-		drops:     map[portID]uint64{},
+		follower: follower{config: *config, maps: maps},
+		ring:     ring,
+		drops:    map[portID]uint64{},
 	}
 	if err := a.follower.start(devices); err != nil {
 		return nil, errors.Join(err, ring.Close(), maps.close())
@@ -171,29 +168,15 @@ func (a *Agent) Receive(ctx context.Context, m *MAD) error {
 // read puts the next record in a.raw.
 func (a *Agent) read(ctx context.Context) error {
 	for ctx.Err() == nil {
-		// Loaded first, since records can be added until it is set.
-		unregistered := a.unregistered.Load()
-		var err error
-		switch {
-		case a.closed:
+		// Records can be added until unregistered is set, so it is loaded first.
+		if a.closed || a.unregistered.Load() && a.ring.AvailableBytes() == 0 {
 			return io.EOF
-		case a.ring.AvailableBytes() > 0:
-			err = a.ring.ReadInto(&a.raw)
-		case unregistered:
-			return io.EOF
-		case a.busy:
-			a.busy = false
-			time.Sleep(a.batchTime)
-			continue
-		default:
-			cancel := context.AfterFunc(ctx, func() { _ = a.ring.Flush() }) // fails only after Close
-			err = a.ring.ReadInto(&a.raw)
-			cancel()
 		}
-		if !errors.Is(err, ringbuf.ErrFlushed) {
-			a.busy = true
+		err := a.ring.ReadInto(&a.raw)
+		if err == nil || !errors.Is(err, ringbuf.ErrFlushed) && !errors.Is(err, os.ErrDeadlineExceeded) {
 			return err
 		}
+		a.ring.SetDeadline(time.Now().Add(batchTime))
 	}
 	return ctx.Err()
 }

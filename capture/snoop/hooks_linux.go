@@ -117,7 +117,7 @@ func attachWith(shared *sharedMaps, constants settings, options ebpf.CollectionO
 	}
 	a.options.MapReplacements = shared.byName()
 	spec.Maps["records"].MaxEntries = shared.records.MaxEntries()
-	constants.HasBTF = a.hasBTF
+	constants.HasBTF, constants.RingSize = a.hasBTF, shared.records.MaxEntries()
 
 	err = a.attachTracepoints(constants)
 	if err == nil {

@@ -15,6 +15,7 @@ type settings struct {
 	Attachment   uint32
 	Device       uint32
 	OUI          uint32
+	RingSize     uint32
 	AttrID       uint16
 	Port         uint8
 	MgmtClass    uint8

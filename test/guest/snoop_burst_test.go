@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -25,9 +24,6 @@ func init() {
 		return m.Newest && m.BTF && os.Getenv("MADCAP_BENCH") != "" // the reader must keep up, which depends on speed
 	}})
 	vm.Register(vm.Scenario{Name: "BurstIntoTinyRing", Run: testBurstIntoTinyRing, On: onEachKernelOnce})
-	vm.Register(vm.Scenario{Name: "BurstRate", Run: measureRequestRate, On: func(m vm.Machine) bool {
-		return m.Newest && os.Getenv("MADCAP_BENCH") != ""
-	}})
 }
 
 // burst sends MADs from fake0 to fake1 as fast as the kernel takes them.
@@ -128,40 +124,4 @@ func testBurstIntoTinyRing(t *testing.T) {
 	}
 	madcap.WaitForOutput(fmt.Sprintf("%d captured, 0 filtered, %d dropped", captured, dropped))
 	t.Logf("figure: 4 KiB ring, %v: %d captured + %d dropped of %d", vm.Current(), captured, dropped, want[0]+want[1])
-}
-
-// measureRequestRate compares rates with and without madcap. Each request is four
-// MADs to the agent, as both ends are on this host. The rounds alternate, since
-// an emulator's speed drifts.
-func measureRequestRate(t *testing.T) {
-	const rounds, requests = 3, 1000
-	vm.FakeIB(t, true)
-	sender := openUmad(t, "fake0", umadRegistration{Class: classPerf, ClassVersion: 1}).toLID(2)
-	rate := func() float64 {
-		start := time.Now()
-		for range requests {
-			sender.ask(newMAD(classPerf, 1, methodGet, attrPortCounters, madSize))
-		}
-		return requests / time.Since(start).Seconds()
-	}
-	rateWith := func(args ...string) float64 {
-		madcap := startSnooper(t, args...)
-		defer os.Remove(madcap.path)
-		rate() // lets the emulator translate the new code
-		result := rate()
-		if got := madcap.finishAndCount(); got.dropped != [2]uint64{} {
-			t.Errorf("madcap dropped %d", got.dropped)
-		}
-		return result
-	}
-	var without, with []float64
-	for range rounds {
-		rate()
-		without, with = append(without, rate()), append(with, rateWith())
-	}
-	slices.Sort(without)
-	slices.Sort(with)
-	base, loaded := without[rounds/2], with[rounds/2]
-	t.Logf("figure: requests a second, %v, emulated CPUs: %d; %.0f alone, %.0f with madcap -w (%+.0f%%)",
-		vm.Current(), runtime.NumCPU(), base, loaded, 100*(loaded/base-1))
 }

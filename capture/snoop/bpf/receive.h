@@ -35,7 +35,7 @@ static __always_inline void submit_received(enum kind kind, const struct route *
 	record->length = length;
 	record->captured = at_most(length, MAD_SIZE);
 	bpf_probe_read_kernel(record->mad, at_most(length, MAD_SIZE), mad);
-	bpf_ringbuf_submit(record, 0);
+	submit_record(record);
 }
 
 static __always_inline void record_receive(enum kind kind, const struct ib_mad_qp_info *qp_info,
@@ -85,5 +85,5 @@ static __always_inline void record_receive_without_btf(const struct ib_wc *wc, c
 	if (!record)
 		return;
 	copy_common_header(record, &header);
-	bpf_ringbuf_submit(record, 0);
+	submit_record(record);
 }

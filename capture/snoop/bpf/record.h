@@ -13,6 +13,7 @@ struct settings {
 	__u32 attachment;
 	__u32 device;
 	__u32 oui;
+	__u32 ring_size;
 	__u16 attr_id;
 	__u8 port;
 	__u8 mgmt_class;
@@ -196,4 +197,16 @@ static __always_inline struct record *begin_record(enum kind kind, const struct 
 	record->retry = 0;
 	record->kind = kind;
 	return record;
+}
+
+/*
+ * A wake-up costs the sender an interrupt and a share of a context switch, so the
+ * reader comes by its own clock unless the ring is filling. Past half it is awake.
+ */
+static __always_inline void submit_record(struct record *record)
+{
+	__u64 used = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+	bool filling = used > settings.ring_size / 8 && used <= settings.ring_size / 2;
+
+	bpf_ringbuf_submit(record, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

@@ -177,7 +177,7 @@ static __always_inline void record_send(enum slot slot, const struct ib_mad_send
 		copy_sent_mad(record, wr, mad, &header);
 	else
 		copy_common_header(record, &header);
-	bpf_ringbuf_submit(record, 0);
+	submit_record(record);
 }
 
 /*
@@ -211,5 +211,5 @@ static __always_inline void record_outcome(enum kind kind, const struct ib_mad_s
 		record->retry = send->retry;
 	}
 	copy_sent_mad(record, wr, mad, &header);
-	bpf_ringbuf_submit(record, 0);
+	submit_record(record);
 }

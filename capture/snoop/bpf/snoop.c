@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * The snoop agent's hooks in ib_core. hooks.go says where each one is attached
- * and what is missed without it.
+ * The snoop agent's hooks in ib_core. hooks_linux.go says where each one is
+ * attached and what is missed without it.
  *
  * No program reads registers, so one object serves every little-endian 64-bit
  * machine. None attaches to ib_umad or another client of ib_core: that would pin
