@@ -118,6 +118,11 @@ static __always_inline __u32 oui_of(const struct mad_header *header)
 	return bpf_ntohl(header->rmpp.oui) & 0xffffff;
 }
 
+static __always_inline bool has_header_filter(void)
+{
+	return settings.mgmt_class || settings.class_version || settings.attr_id || settings.oui;
+}
+
 /* All of the filter but errors_only, which a send may come to match later. */
 static __always_inline bool wants_header(const struct mad_header *header)
 {

@@ -59,9 +59,14 @@ static __always_inline void current_process(struct process *process)
 static __noinline void remember_send(const struct ib_mad_send_wr_private *wr, const struct mad_header *header)
 {
 	struct send send = { .tid = header->tid, .attr_id = header->attr_id, .method = header->method };
+	struct send *earlier = bpf_map_lookup_elem(&sends, &wr);
 
 	current_process(&send.sender);
-	bpf_map_update_elem(&sends, &wr, &send, BPF_ANY);
+	/* The address has mostly been used before, and replacing an entry costs more. */
+	if (earlier)
+		*earlier = send;
+	else
+		bpf_map_update_elem(&sends, &wr, &send, BPF_ANY);
 }
 
 static __always_inline struct send *find_send(const struct ib_mad_send_wr_private *wr, const struct mad_header *header)
