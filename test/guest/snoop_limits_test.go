@@ -31,7 +31,7 @@ func asNobody(capabilities []uintptr, args ...string) *exec.Cmd {
 }
 
 // wantRefusal checks that madcap fails with one line that has all the given words.
-// Programs that start madcap take "sudo" as a cue, so it must not be there otherwise.
+// Advice to use sudo makes madview and Wireshark try it, so it must not be there otherwise.
 func wantRefusal(t *testing.T, cmd *exec.Cmd, words ...string) {
 	t.Helper()
 	madcap := testenv.Start(t, cmd)
