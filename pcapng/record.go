@@ -33,9 +33,18 @@ func (o byteOrder) uint64(b []byte) uint64 {
 	return v
 }
 
+// pair reads two 32-bit integers at once. The first is the low half of the result.
+func (o byteOrder) pair(b []byte) uint64 {
+	v := binary.LittleEndian.Uint64(b)
+	if o.big {
+		return bits.RotateLeft64(bits.ReverseBytes64(v), 32)
+	}
+	return v
+}
+
 // ticks reads a timestamp, whose high half comes first in either order.
 func (o byteOrder) ticks(b []byte) uint64 {
-	return uint64(o.uint32(b))<<32 | uint64(o.uint32(b[4:]))
+	return bits.RotateLeft64(o.pair(b), 32)
 }
 
 // option splits the first option off a list. At the end of the list, or at an
@@ -86,8 +95,9 @@ func (l *layout) decodeClassic(data []byte, offset int64, p *Packet) (size int, 
 	if len(data) < classicRecordSize {
 		return classicRecordSize, false, nil
 	}
-	header, order := (*[classicRecordSize]byte)(data), l.byteOrder
-	captured := order.uint32(header[8:])
+	// The header is seconds, ticks, the captured length and the original one.
+	stamp, lengths := l.pair(data), l.pair(data[8:])
+	captured := uint32(lengths)
 	if captured > maxClassicPacket {
 		return 0, false, damaged(offset, "a packet claims %d bytes, and the limit is %d", captured, maxClassicPacket)
 	}
@@ -95,11 +105,11 @@ func (l *layout) decodeClassic(data []byte, offset int64, p *Packet) (size int, 
 		return size, false, nil
 	}
 	from, packet := &l.links[0], data[classicRecordSize:size:size]
-	nanos := int64(order.uint32(header[:]))*nanosPerSecond + int64(uint64(order.uint32(header[4:]))*from.nanosPerTick)
+	nanos := int64(uint32(stamp))*nanosPerSecond + int64(stamp>>32*from.nanosPerTick)
 	if from.linkType == LinkTypeERF {
 		nanos = erfNanos(packet, nanos)
 	}
-	p.Timestamp, p.Data, p.Length = nanos, packet, int(max(order.uint32(header[12:]), captured))
+	p.Timestamp, p.Data, p.Length = nanos, packet, int(max(uint32(lengths>>32), captured))
 	p.Interface, p.Direction, p.Drops, p.Offset = 0, DirectionUnknown, 0, offset
 	p.Comments = p.Comments[:0]
 	return size, true, nil

@@ -113,7 +113,7 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 		return p.input.read(command, paths, options, func(captures *store.Store) error {
 			return report.WritePackets(command.OutOrStdout(), p.output, func(out report.PacketSink) error {
 				flush = out.Flush
-				if err := captures.Scan((&printer{selected, p.all, p.count, out}).visit); !errors.Is(err, errEnough) {
+				if err := captures.Scan(p.printer(selected, out)); !errors.Is(err, errEnough) {
 					return err
 				}
 				return nil
@@ -122,26 +122,24 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 	})
 }
 
-// printer writes the frames of a scan that the flags select.
-type printer struct {
-	selected *filter.Filter
-	all      bool
-	// remaining counts down to the last frame to print, unless it starts at zero.
-	remaining uint64
-	out       report.PacketSink
-}
-
-func (p *printer) visit(frame *dissect.Frame) error {
-	if !frame.IsMAD() && !p.all || !p.selected.Match(frame) {
+// printer returns what writes the selected frames. It is not inlined, as the
+// compiler would then inline nothing in the closure.
+//
+//go:noinline
+func (p *printFlags) printer(selected *filter.Filter, out report.PacketSink) store.Visitor {
+	printed := uint64(0)
+	return func(frame *dissect.Frame) error {
+		if !frame.IsMAD() && !p.all || !selected.Match(frame) {
+			return nil
+		}
+		if err := out.Write(frame); err != nil {
+			return err
+		}
+		if printed++; printed == p.count {
+			return errEnough
+		}
 		return nil
 	}
-	if err := p.out.Write(frame); err != nil {
-		return err
-	}
-	if p.remaining--; p.remaining == 0 {
-		return errEnough
-	}
-	return nil
 }
 
 // firstPassProgress keeps the bar out of the way of lines on the same terminal.

@@ -12,16 +12,18 @@ var noOffsets = Offsets{Absent, Absent, Absent, Absent, Absent, Absent, Absent, 
 // Locate finds the headers and the MAD in f.Data and forgets what analysis
 // said of the previous frame.
 func (f *Frame) Locate(link pcapng.LinkType) {
-	f.link, f.Facts, f.Reassembled = link, Facts{}, nil
+	f.Facts = Facts{}
+	f.link, f.Reassembled = link, nil
 	f.hasNotes, f.isDescribed, f.hidden[InFrame].isKnown, f.hidden[InReassembled].isKnown = false, false, false, false
-	if link != pcapng.LinkTypeERF || len(f.Data) < usualMAD+MADSize || !hasUsualHeaders((*[usualMAD]byte)(f.Data)) {
+	data := f.Data
+	if link != pcapng.LinkTypeERF || len(data) < usualMAD+MADSize || !hasUsualHeaders((*[usualMAD]byte)(data)) {
 		f.locateUnusual()
 		return
 	}
 	if !f.isUsual {
 		f.Offsets, f.Captured, f.isUsual = usualOffsets, MADSize, true
 	}
-	f.MAD = f.Data[usualMAD : usualMAD+MADSize : usualMAD+MADSize]
+	f.MAD = data[usualMAD : usualMAD+MADSize : usualMAD+MADSize]
 }
 
 func (f *Frame) locateUnusual() {

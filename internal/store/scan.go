@@ -115,7 +115,6 @@ func (s *Store) take(frame *dissect.Frame, in *input) {
 	frame.Start, frame.Previous = status.FirstTimestamp, status.LastTimestamp
 	status.Frames, status.LastTimestamp = frame.Number, frame.Timestamp
 	status.Packets++
-	status.Drops += frame.Lost()
 	if frame.IsMAD() {
 		status.MADs++
 	}

@@ -24,7 +24,7 @@ const (
 type Status struct {
 	State State
 	// Frames is the highest frame number. Packets and MADs are counts, and
-	// Drops sums what the capture says it lost.
+	// with analysis Drops sums what the capture says it lost.
 	Frames        uint32
 	Packets, MADs int
 	Drops         uint64
@@ -43,7 +43,9 @@ func (s *Store) Status() Status {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	status := s.status
-	status.Err, status.Drops = s.failure(), max(status.Drops, s.statedDrops())
+	if status.Err = s.failure(); s.analyzer != nil {
+		status.Drops = max(s.analyzer.Drops().Placed, s.statedDrops())
+	}
 	if status.State == Ended {
 		status.Warnings = s.warnings(status.Err != nil)
 	}

@@ -149,9 +149,10 @@ func (s *Store) Inspect(look func(*analyze.Analyzer)) {
 
 // Findings returns the diagnosis so far. It needs Options.Diagnose.
 func (s *Store) Findings() []diagnose.Finding {
-	s.analysis.Lock()
-	defer s.analysis.Unlock()
+	s.lockForPass()
 	s.analyzer.StateDrops(s.statedDrops())
+	s.mutex.Unlock()
+	defer s.analysis.Unlock()
 	return s.diagnosis.Findings()
 }
 

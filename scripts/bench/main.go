@@ -46,7 +46,7 @@ var parts = []part{
 
 func main() {
 	var b bench
-	flag.IntVar(&b.runs, "runs", 3, "time each command this often")
+	flag.IntVar(&b.runs, "runs", 3, "give each command this many turns")
 	flag.StringVar(&b.capture, "capture", "", "use this `FILE` rather than the corpus's large capture or a new recording")
 	only := flag.String("only", "read,scale,write,tap,snoop", "run these `PARTS`; there is also tui")
 	flag.Parse()

@@ -45,6 +45,10 @@ func (b *bench) execute(stdout io.Writer, args ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
+// shortestTurn is how long a quick command is repeated for. Noise that a long run
+// averages out can decide a single short one.
+const shortestTurn = 2 * time.Second
+
 // compare times commands in turn, so that a change in the machine's load falls on all alike.
 //
 // The kernel counts this process's own memory in a child's peak, up to the
@@ -54,14 +58,16 @@ func (b *bench) compare(commands ...[]string) ([]cost, error) {
 	costs := make([]cost, len(commands))
 	for range b.runs {
 		for i, args := range commands {
-			start := time.Now()
-			cmd, err := b.execute(nil, args...)
-			if err != nil {
-				return nil, err
+			for turn := time.Now(); time.Since(turn) < shortestTurn; {
+				start := time.Now()
+				cmd, err := b.execute(nil, args...)
+				if err != nil {
+					return nil, err
+				}
+				walls[i] = append(walls[i], time.Since(start))
+				cpus[i] = append(cpus[i], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+				costs[i].peakMiB = max(costs[i].peakMiB, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)>>10) //nolint:unconvert // 32 bits on some systems
 			}
-			walls[i] = append(walls[i], time.Since(start))
-			cpus[i] = append(cpus[i], cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
-			costs[i].peakMiB = max(costs[i].peakMiB, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)>>10) //nolint:unconvert // 32 bits on some systems
 		}
 	}
 	for i := range costs {
