@@ -131,9 +131,10 @@ func (c *Commenter) Comments(notes *Notes) [][]byte {
 		return nil
 	}
 	if !notes.equal(&c.last) {
-		comm := append(c.last.Comm[:0], notes.Comm...)
+		room := c.last.Comm[:0]
 		c.text, c.last = notes.Append(c.text[:0]), *notes
-		c.last.Comm = comm
+		room = append(room, notes.Comm...)
+		c.last.Comm = room
 	}
 	c.comments[0] = c.text
 	return c.comments[:]

@@ -102,7 +102,7 @@ func (f *Frame) valueOf(r *region, wire *field.Field, i int) Value {
 	case wire.Kind == field.IP && len(v.Bytes) == len(layers.IP{}) && layers.IP(v.Bytes).Addr().Is4():
 		v.Bytes = v.Bytes[12:]
 	case wire.Parent == field.DirectedRoute:
-		_, count := f.hops()
+		count := f.hopCount()
 		v.Bytes = v.Bytes[:min(count+1, len(v.Bytes))]
 	case wire.Kind == field.Path:
 		v.Bytes = v.Bytes[:max(len(bytes.TrimRight(v.Bytes, "\x00")), 1)]

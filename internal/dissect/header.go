@@ -71,14 +71,12 @@ func (f *Frame) isReturning() bool {
 	return binary.BigEndian.Uint16(f.MAD[ibwire.StatusAt:])&ibwire.DirectionBit != 0
 }
 
-func (f *Frame) hops() (pointer, count int) {
-	return int(f.MAD[ibwire.HopPointerAt]), int(f.MAD[ibwire.HopCountAt])
-}
+func (f *Frame) hopCount() int { return int(f.MAD[ibwire.HopCountAt]) }
 
 // route returns the ports of a directed route, starting with the unused first
 // byte. It is nil if the capture lacks them.
 func (f *Frame) route() []byte {
-	_, count := f.hops()
+	count := f.hopCount()
 	end := ibwire.InitialPathAt + 1 + min(count, ibwire.MaxHops)
 	if end > f.Captured {
 		return nil
