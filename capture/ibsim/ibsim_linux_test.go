@@ -93,6 +93,16 @@ func TestEveryMADOfABringUpIsRecordedOnce(t *testing.T) {
 	}
 }
 
+func TestLastMADsArriveWhileTheFabricIsQuiet(t *testing.T) {
+	fabric, run := tapped(t, ibsim.Source{})
+	must(fabric.Run("node01", "smpquery", "-D", "nodedesc", "0,1"))(t)
+	run.WaitFor("the response", func(result capturetest.Result) bool {
+		return slices.ContainsFunc(result.Frames, func(f *dissect.Frame) bool {
+			return f.AttributeID() == layers.AttrNodeDescription && f.Method().IsResponse()
+		})
+	})
+}
+
 func TestMADsBetweenTwoClients(t *testing.T) {
 	fabric, run := tapped(t, ibsim.Source{})
 	must(fabric.BringUp("node01"))(t)

@@ -36,7 +36,7 @@ type tap struct {
 	// polled has the listener, then each client's control, toSimulator and toClient.
 	polled   []unix.PollFd
 	received [maxBurst]datagram
-	// busy says that something arrived in the last step.
+	// busy says that something has just arrived.
 	busy bool
 }
 
@@ -135,6 +135,8 @@ func (t *tap) step(limit time.Duration) error {
 	}
 	n, err := poll(t.polled, limit, t.busy)
 	if errors.Is(err, unix.EINTR) {
+		// Go's scheduler interrupts a busy wait about as often as one would end.
+		t.busy = limit == 0 || t.busy && time.Since(time.Unix(0, t.now)).Abs() < busyWait
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("waiting for MADs: %w", err)
