@@ -148,20 +148,18 @@ func (r *Recorder) Write(frame *dissect.Frame) error {
 	if r.err != nil {
 		return withLoss(r.err, 1)
 	}
-	packet := &frame.Packet
-	if packet.Drops != 0 {
-		rest := *packet
-		rest.Drops -= r.gaps[packet.Interface].stated
-		packet, r.gaps[rest.Interface] = &rest, gap{}
-	}
 	counts := &r.counts[frame.Interface]
 	counts.Received++
 	counts.Accepted++
-	counts.Dropped += packet.Drops
+	if frame.Drops != 0 {
+		// The packet marks the whole gap, of which earlier files may have counted a part.
+		counts.Dropped += frame.Drops - r.gaps[frame.Interface].stated
+		r.gaps[frame.Interface] = gap{}
+	}
 	if r.packets++; r.packets == 1 {
 		r.firstPacket, r.firstStamp = time.Now(), frame.Timestamp
 	}
-	return r.writer.WritePacket(packet)
+	return r.writer.WritePacket(&frame.Packet)
 }
 
 func (r *Recorder) hasRoomFor(p *pcapng.Packet) bool {

@@ -156,6 +156,14 @@ func TestLossIsStatedOnceInTheFileOfItsTime(t *testing.T) {
 		if want := []uint64{100, 20 + 3}; !slices.Equal(stated, want) {
 			t.Errorf("the files state losses of %v, want %v", stated, want)
 		}
+		last, err := os.ReadFile(listing(t, "*")[1])
+		must(t, err)
+		reader, err := pcapng.NewReader(bytes.NewReader(last))
+		must(t, err)
+		var afterGap pcapng.Packet
+		if must(t, reader.Next(&afterGap)); afterGap.Drops != 100+20 {
+			t.Errorf("the packet after the gap tells of %d, want all 120", afterGap.Drops)
+		}
 	})
 }
 

@@ -167,7 +167,10 @@ func (c *copier) finish() error {
 			if !ok {
 				counts.Timestamp = s.status.LastTimestamp
 			}
-			counts.Interface, counts.Dropped = from.index, max(counts.Dropped, totals.drops)
+			// madcap's own count is exact, and leaves out what an earlier file of a series has.
+			if counts.Interface = from.index; !ok || in.format() == 0 {
+				counts.Dropped = max(counts.Dropped, totals.drops)
+			}
 			statistics = append(statistics, counts)
 		}
 	}
