@@ -111,6 +111,19 @@ func drain(ctx context.Context, capture *store.Store, options Options) (complete
 	return complete
 }
 
+// drainAtExit is drain for a ctx that may have ended. It reports false if a file
+// is left incomplete, and without a file gives the source only a moment to end.
+func drainAtExit(ctx context.Context, capture *store.Store, options Options) bool {
+	if ctx = context.WithoutCancel(ctx); options.Live == nil || options.Live.Output != "" {
+		return drain(ctx, capture, options)
+	}
+	const moment = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, moment)
+	defer cancel()
+	drain(ctx, capture, options)
+	return true
+}
+
 // cutShort is the error for a file that was closed before its source had ended.
 func cutShort(live *Stream, path string) error {
 	return fmt.Errorf("%s did not end when asked to, so %s may lack the last packets; check that the source has stopped", live.Name, path)

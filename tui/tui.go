@@ -89,7 +89,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	a := newApp(options, capture, screen)
 	if err = a.run(ctx); a.live.loss != nil {
 		err = errors.Join(err, a.live.loss)
-	} else if !drain(context.WithoutCancel(ctx), capture, options) && options.Live.Output != "" {
+	} else if !drainAtExit(ctx, capture, options) {
 		err = errors.Join(err, cutShort(options.Live, options.Live.Output))
 	}
 	return errors.Join(err, capture.Status().Err)
