@@ -109,7 +109,7 @@ func (l *layout) decodeClassic(data []byte, offset int64, p *Packet) (size int, 
 	if from.linkType == LinkTypeERF {
 		nanos = erfNanos(packet, nanos)
 	}
-	p.Timestamp, p.Data, p.Length = nanos, packet, int(max(uint32(lengths>>32), captured))
+	p.Timestamp, p.Data, p.Length = nanos, packet, max(int(lengths>>32), len(packet))
 	p.Interface, p.Direction, p.Drops, p.Offset = 0, DirectionUnknown, 0, offset
 	p.Comments = p.Comments[:0]
 	return size, true, nil
@@ -169,7 +169,7 @@ func (l *layout) decodePacket(block []byte, offset int64, p *Packet) error {
 	}
 	dataEnd := packetHeaderSize + int(captured)
 	p.Timestamp, p.Interface = l.links[id].nanos(order.ticks(header[12:])), l.firstInterface+int(id)
-	p.Data, p.Length = block[packetHeaderSize:dataEnd:dataEnd], int(max(order.uint32(header[24:]), captured))
+	p.Data, p.Length = block[packetHeaderSize:dataEnd:dataEnd], max(int(order.uint32(header[24:])), int(captured))
 	p.Direction, p.Offset = DirectionUnknown, offset
 	p.Comments = p.Comments[:0]
 	if padded(dataEnd) < len(block) {
