@@ -72,7 +72,7 @@ func (b *bench) run(names []string) (err error) {
 	}
 	defer os.RemoveAll(b.dir)
 
-	fmt.Printf("%s/%s, %d CPUs, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
+	fmt.Printf("%s/%s, %d CPUs, medians of %d turns\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
 	for _, p := range chosen {
 		fmt.Println()
 		if err := p.run(b); err != nil {
