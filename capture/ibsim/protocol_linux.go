@@ -97,7 +97,7 @@ func (d *datagram) isSimulatorTrap() bool { return d.method() == methodTrap && d
 
 // stamp does to a request what ibsim is about to do: it fills in the sender's
 // LID and, so that the response will match, its slot.
-func (d *datagram) stamp(slid uint16, slot uint16) {
+func (d *datagram) stamp(slid, slot uint16) {
 	binary.BigEndian.PutUint16(d[4:], slid)
 	if d.method() != methodTrapRepress {
 		binary.BigEndian.PutUint16(d.mad()[ibwire.TIDAt:], slot)
