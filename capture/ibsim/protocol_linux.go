@@ -72,11 +72,10 @@ const (
 	// statusDropped is ETIMEDOUT, with which ibsim returns a MAD that got lost.
 	statusDropped = 110
 
-	classSA            = 0x03
-	classDirectedRoute = 0x81
-	methodTrap         = 0x05
-	methodTrapRepress  = 0x07
-	attributePortInfo  = 0x15
+	classSA           = 0x03
+	methodTrap        = 0x05
+	methodTrapRepress = 0x07
+	attributePortInfo = 0x15
 
 	// ibsim routes a response by the slot that it put in the top of the TID.
 	slotShift = 48

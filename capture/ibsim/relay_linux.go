@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/madcap-ib/madcap/internal/capmeta"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -117,7 +118,7 @@ func (t *tap) fromSimulator(c *client, d *datagram) {
 	case d.isResponse():
 		c.sent.take(d)
 		t.record(c.port, d, pcapng.DirectionIn, &capmeta.Notes{})
-		if d.class() == classDirectedRoute && d.attribute() == attributePortInfo {
+		if d.class() == ibwire.ClassDirectedRoute && d.attribute() == attributePortInfo {
 			t.forgetLIDs()
 		}
 	case d.isSimulatorTrap():

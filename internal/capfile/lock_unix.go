@@ -16,7 +16,7 @@ func Lock(file *os.File) error { return flock(file, unix.LOCK_EX) }
 
 // CheckFree fails only if the file at path is being recorded.
 func CheckFree(path string) error {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	file, err := openToCheck(path)
 	if err != nil {
 		return nil
 	}
@@ -27,13 +27,18 @@ func CheckFree(path string) error {
 // Remove removes a file unless it is being recorded. Freeing a large file takes
 // longer than a capture can wait, so that is left to a Close in the background.
 func Remove(path string) error {
-	if file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err == nil {
+	if file, err := openToCheck(path); err == nil {
 		defer func() { go func() { _ = file.Close() }() }()
 		if err := flock(file, unix.LOCK_SH); err != nil {
 			return fmt.Errorf("cannot remove %s: %w", path, err)
 		}
 	}
 	return os.Remove(path)
+}
+
+// openToCheck does not wait for the writer of a FIFO.
+func openToCheck(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 }
 
 func flock(file *os.File, how int) error {

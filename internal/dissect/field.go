@@ -7,6 +7,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 	"github.com/madcap-ib/madcap/internal/text"
 )
 
@@ -75,7 +76,7 @@ func (v Value) isZero(t Type) bool {
 	if t.IsNumeric() {
 		return v.Uint == 0
 	}
-	return isZero(v.Bytes)
+	return ibwire.IsZero(v.Bytes)
 }
 
 // Addr returns a value of TypeAddress as it was on the wire.

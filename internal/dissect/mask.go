@@ -46,7 +46,7 @@ func (f *Frame) appendHidden(hidden []Range, buffer Buffer, keys []Span) []Range
 	data := f.Bytes(buffer)
 	for _, span := range keys {
 		// Part of a key is hidden even when that part is zero.
-		if start, end := span.Bytes(); span.Bits < span.Field.Width || !isZero(data[start:end]) {
+		if start, end := span.Bytes(); span.Bits < span.Field.Width || !ibwire.IsZero(data[start:end]) {
 			hidden = append(hidden, span.Range)
 		}
 	}
@@ -66,7 +66,7 @@ func (f *Frame) hideUndecoded(hidden []Range) []Range {
 	}
 	if attribute != nil && len(attribute.Layouts) == 0 && holdsKeysSomewhere(attribute) {
 		offset, size := field.ClassOf(f.Class()).Data(attribute)
-		if data := f.madRegion().slice(nil, offset, size); !isZero(data.data) {
+		if data := f.madRegion().slice(nil, offset, size); !ibwire.IsZero(data.data) {
 			hidden = append(hidden, data.extent())
 		}
 	}
@@ -126,7 +126,7 @@ func (c *maskCursor) hides(offset int) bool {
 
 // appendMaskedBytes appends a value of TypeBytes in hexadecimal.
 func (f *Frame) appendMaskedBytes(dst []byte, v Value, keys Keys) []byte {
-	if isZero(v.Bytes) {
+	if ibwire.IsZero(v.Bytes) {
 		keys = ShowKeys
 	}
 	buffer, offset := v.place()

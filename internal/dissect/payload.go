@@ -72,7 +72,7 @@ func (f *Frame) applySA(p *payload) {
 	case f.isTable() && f.Status() == 0 || f.isTable() && len(p.data) == 0:
 		p.form, p.stride = formTable, f.stride(p.layout)
 		// Without a length, only a record size of zero says that a table is empty.
-		if f.recordSize() == 0 && isZero(p.data) {
+		if f.recordSize() == 0 && ibwire.IsZero(p.data) {
 			p.data = nil
 		}
 	case p.layout == nil || p.layout == field.InformInfo: // which has components only inside its record
@@ -110,7 +110,7 @@ func (f *Frame) isAssumed() bool {
 
 // isBlank reports whether the payload is the empty space of a Get request.
 func (f *Frame) isBlank(p *payload) bool {
-	return f.Method() == layers.MethodGet && !p.selection.partial && isZero(p.data)
+	return f.Method() == layers.MethodGet && !p.selection.partial && ibwire.IsZero(p.data)
 }
 
 // records counts the records in a table, of which the last may be partial.

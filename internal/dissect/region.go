@@ -1,9 +1,8 @@
 package dissect
 
 import (
-	"bytes"
-
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // Buffer names one of the runs of bytes that a frame's fields lie in.
@@ -134,7 +133,7 @@ func (s selection) includes(f *field.Field, data []byte, i int) bool {
 	case f.Kind.Numeric():
 		return f.Present(data, i) && f.Uint(data, i) != 0
 	}
-	return !isZero(f.Bytes(data, i))
+	return !ibwire.IsZero(f.Bytes(data, i))
 }
 
 // inside returns the selection within a Struct that s includes.
@@ -143,17 +142,4 @@ func (s selection) inside(f *field.Field) selection {
 		return selection{}
 	}
 	return selection{f.InnerMask(s.mask), true}
-}
-
-var zeros [MADSize]byte
-
-func isZero(data []byte) bool {
-	for len(data) > 0 {
-		n := min(len(data), len(zeros))
-		if !bytes.Equal(data[:n], zeros[:n]) {
-			return false
-		}
-		data = data[n:]
-	}
-	return true
 }

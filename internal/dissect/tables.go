@@ -7,6 +7,7 @@ import (
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // This file puts the SMP tables into words, with the help of the attribute modifier.
@@ -59,7 +60,7 @@ func (f *Frame) appendEntries(dst []byte, r region) []byte {
 	entries, shown := &planOf(r.layout).fields[0], 0
 	for i := range entries.Count {
 		v := Value{Uint: entries.Uint(r.data, i)}
-		if v.Uint == 0 && isZero(r.data[entries.Bit(i)/8:r.layout.Size]) {
+		if v.Uint == 0 && ibwire.IsZero(r.data[entries.Bit(i)/8:r.layout.Size]) {
 			break
 		}
 		if v.Uint == 0 {

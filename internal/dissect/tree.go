@@ -186,7 +186,7 @@ func (w *treeWriter) writeBytes(label string, r region) {
 
 func appendByteCount(dst, data []byte) []byte {
 	dst = appendCount(dst, len(data), "byte")
-	if isZero(data) {
+	if ibwire.IsZero(data) {
 		dst = append(dst, ", all zero"...)
 	}
 	return dst
@@ -226,7 +226,7 @@ func (w *treeWriter) writeTrailer() {
 		w.endAt(r.extent(), "")
 		at += crc.size
 	}
-	if rest := trailer.slice(nil, at, len(trailer.data)); !isZero(rest.data) {
+	if rest := trailer.slice(nil, at, len(trailer.data)); !ibwire.IsZero(rest.data) {
 		w.writeBytes("After the MAD", rest)
 	}
 }

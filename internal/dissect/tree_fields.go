@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/field"
+	"github.com/madcap-ib/madcap/internal/ibwire"
 )
 
 // context is what a region's fields need to know of the MAD around them.
@@ -101,7 +102,7 @@ func (w *treeWriter) writeReserved(r region) {
 	for start, end := range gaps(r.layout) {
 		if start%8+end-start > 64 {
 			// The run's first bits share a byte with a field that has been shown.
-			if rest := r.slice(nil, start/8, (end+7)/8-start/8); !isZero(rest.data[min(start%8, 1):]) {
+			if rest := r.slice(nil, start/8, (end+7)/8-start/8); !ibwire.IsZero(rest.data[min(start%8, 1):]) {
 				w.writeBytes("Reserved", rest)
 			}
 		} else if v := field.Bits(r.data, start, end-start); v != 0 {

@@ -17,7 +17,7 @@ func (w *treeWriter) writeMAD() {
 			w.writePayload(&p)
 			payloadWritten, decoded = true, part.Offset
 		}
-		if !isZero(f.MAD[decoded:part.Offset]) {
+		if !ibwire.IsZero(f.MAD[decoded:part.Offset]) {
 			w.writeBytes("Reserved", f.madRegion().slice(nil, decoded, part.Offset-decoded))
 		}
 		w.writeHeader(r)
@@ -58,8 +58,8 @@ func (w *treeWriter) writeFaults() {
 // writeHeader leaves out a header with nothing to show.
 func (w *treeWriter) writeHeader(r region) {
 	switch {
-	case len(r.data) == 0, len(r.layout.Fields) == 0 && isZero(r.data):
-	case r.layout == field.RMPP && isZero(r.data):
+	case len(r.data) == 0, len(r.layout.Fields) == 0 && ibwire.IsZero(r.data):
+	case r.layout == field.RMPP && ibwire.IsZero(r.data):
 		w.begin(Heading, "RMPP: not in use")
 		w.endAt(r.extent(), "")
 	default:
@@ -69,7 +69,7 @@ func (w *treeWriter) writeHeader(r region) {
 
 // writeUndecoded shows bytes that should be zero, unless they are.
 func (w *treeWriter) writeUndecoded(r region) {
-	if !isZero(r.data) {
+	if !ibwire.IsZero(r.data) {
 		w.writeBytes("Undecoded", r)
 	}
 }

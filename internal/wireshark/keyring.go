@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
-	"slices"
 
 	"github.com/madcap-ib/madcap/internal/dissect"
 	"github.com/madcap-ib/madcap/internal/field"
@@ -50,7 +49,7 @@ func (k *keyring) collectHalves(frame *dissect.Frame) error {
 			continue
 		}
 		start, end := span.Bytes()
-		if half := frame.Data[start:end]; !isZero(half) {
+		if half := frame.Data[start:end]; !ibwire.IsZero(half) {
 			if k.split[at] == nil && len(k.split) < maxSplitKeys {
 				k.split[at] = make([]byte, span.Field.Width/8)
 			}
@@ -81,7 +80,7 @@ func (k *keyring) replace(part []byte, frame *dissect.Frame, span dissect.Span) 
 	if at, within, isSplit := seamOf(frame, span); isSplit && len(k.split[at]) == span.Field.Width/8 {
 		key, offset = k.split[at], within
 	}
-	if isZero(key) {
+	if ibwire.IsZero(key) {
 		return false
 	}
 	copy(part, k.standIn(key, span.Field.Kind)[offset:])
@@ -104,12 +103,8 @@ func (k *keyring) standIn(key []byte, kind field.Kind) []byte {
 				standIn[i] = 'a' + b%26
 			}
 		}
-		if !isZero(standIn) && !bytes.Equal(standIn, key) {
+		if !ibwire.IsZero(standIn) && !bytes.Equal(standIn, key) {
 			return standIn
 		}
 	}
-}
-
-func isZero(data []byte) bool {
-	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }

@@ -175,7 +175,7 @@ func TestRedactionRemovesEverySensitiveField(t *testing.T) {
 	analyzetest.ReplayFile(t, d.path(input), func(frame *dissect.Frame) {
 		for span := range frame.Spans(dissect.InFrame) {
 			start, end := span.Bytes()
-			if value := frame.Data[start:end]; (span.Field.Secret || span.Field.Identifying) && !isZero(value) {
+			if value := frame.Data[start:end]; (span.Field.Secret || span.Field.Identifying) && !ibwire.IsZero(value) {
 				seen[span.Field] = true
 				for piece := range slices.Chunk(value, 8) {
 					if bytes.Contains(safe, piece) {
