@@ -41,7 +41,7 @@ func (c *Cursor) ReadAt(offset int64, p *Packet) error {
 	}
 	p.Number = 0
 	for {
-		size, isPacket, err := c.section.decode(&c.section, data, offset, p)
+		size, isPacket, err := c.section.decode(data, offset, p)
 		switch {
 		case isPacket || err != nil:
 			return err

@@ -45,7 +45,7 @@ func (r *Reader) readClassicHeader(order byteOrder, resolution uint8) error {
 	if major := order.uint16(header[4:]); major != 2 {
 		return damaged(0, "pcap version %d.%d is not supported", major, order.uint16(header[6:]))
 	}
-	r.addSection(Section{}, layout{byteOrder: order, decode: (*layout).decodeClassic})
+	r.addSection(Section{}, layout{byteOrder: order, isClassic: true})
 	// The high half of the link type field describes a frame check sequence.
 	only := Interface{SnapLength: order.uint32(header[16:]), LinkType: LinkType(order.uint32(header[20:]))}
 	r.addInterface(only, newClock(resolution, 0))
@@ -105,7 +105,7 @@ func (r *Reader) readSection(block []byte) error {
 			section.Application = text(value)
 		}
 	}
-	r.addSection(section, layout{byteOrder: order, decode: (*layout).decodeBlock, offset: r.offset, firstInterface: len(r.interfaces)})
+	r.addSection(section, layout{byteOrder: order, offset: r.offset, firstInterface: len(r.interfaces)})
 	return nil
 }
 

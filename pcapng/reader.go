@@ -71,7 +71,7 @@ func (r *Reader) readFileHeader() error {
 	}
 	if binary.LittleEndian.Uint32(r.buffer) == blockSection {
 		for len(r.sections) == 0 {
-			size, _, err := r.current.decodeBlock(r.buffer[r.start:r.end], r.offset, nil)
+			size, _, err := r.current.decodeOtherBlock(r.buffer[r.start:r.end], r.offset, nil)
 			if err == nil {
 				err = r.advance(size)
 			}
@@ -97,7 +97,7 @@ func (r *Reader) readFileHeader() error {
 // Damage gives a [*FormatError].
 func (r *Reader) Next(p *Packet) error {
 	for {
-		size, isPacket, err := r.current.decode(&r.current, r.buffer[r.start:r.end], r.offset, p)
+		size, isPacket, err := r.current.decode(r.buffer[r.start:r.end], r.offset, p)
 		if isPacket {
 			if r.snapshot.started {
 				r.snapshot.end()
@@ -114,14 +114,15 @@ func (r *Reader) Next(p *Packet) error {
 	}
 }
 
-// NextBuffered is Next for a packet that is the very next record and is wholly
-// buffered, so it never waits. Otherwise it returns false, leaving the Reader
-// as it was and p undefined.
+// NextBuffered is Next for a packet of the usual kind that is the very next record
+// and is wholly buffered, so it never waits. Otherwise it returns false, leaving
+// the Reader as it was and p undefined.
 func (r *Reader) NextBuffered(p *Packet) bool {
-	size, isPacket, _ := r.current.decode(&r.current, r.buffer[r.start:r.end], r.offset, p) // Next reports damage.
-	if !isPacket || r.snapshot.started {
+	size := r.current.decodeUsual(r.buffer[r.start:r.end], p)
+	if size == 0 || r.snapshot.started {
 		return false
 	}
+	p.Offset = r.offset
 	r.consumePacket(size, p)
 	return true
 }

@@ -184,7 +184,7 @@ func TestNextDoesNotWaitWhileARecordIsBuffered(t *testing.T) {
 
 func TestNextBufferedLeavesAllButWholePacketsToNext(t *testing.T) {
 	const rounds = 20
-	file := slices.Concat(bytes.Repeat(mixedFile(), rounds), be.Packet(9, 0, []byte("no such interface"), 17))
+	file := slices.Concat(bytes.Repeat(slices.Concat(mixedFile(), be.Packet(0, 0, []byte("usual"), 5), be.Packet(0, 0, []byte("too"), 3)), rounds), be.Packet(9, 0, []byte("no such interface"), 17))
 	_, want, wantErr := readAll(bytes.NewReader(file))
 	source := bytes.NewReader(file)
 	reader, err := pcapng.NewReaderSize(source, 512)

@@ -1,6 +1,7 @@
 package pcapng
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 )
@@ -70,9 +71,9 @@ type link struct {
 // layout is all that is needed to decode the packet records of one section.
 type layout struct {
 	byteOrder
-	// decode is decodeBlock, or for the bare records of a pcap file decodeClassic.
-	decode func(l *layout, data []byte, offset int64, p *Packet) (size int, isPacket bool, err error)
-	offset int64
+	// isClassic says that the records are those of a pcap file, not blocks.
+	isClassic bool
+	offset    int64
 	// firstInterface is the file-wide index of links[0].
 	firstInterface int
 	links          []link
@@ -87,36 +88,81 @@ const (
 	maxClassicPacket = 1 << 20
 )
 
-// The decode methods read the record that starts data, and return its size. A
-// size beyond len(data) asks to be called again with that much.
+// decode reads the record that starts data, and returns its size. A size beyond
+// len(data) asks to be called again with that much.
+func (l *layout) decode(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
+	if size = l.decodeUsual(data, p); size > 0 {
+		isPacket = true
+	} else if l.isClassic {
+		size, err = l.measureClassic(data, offset)
+	} else {
+		size, isPacket, err = l.decodeOtherBlock(data, offset, p)
+	}
+	if isPacket {
+		p.Offset = offset
+	}
+	return size, isPacket, err
+}
 
-// decodeClassic fills in p from a pcap record.
-func (l *layout) decodeClassic(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
+// decodeUsual fills in p, but for its place in the file, from a pcap record or an
+// enhanced packet block that is whole and sound. For any other it returns zero.
+func (l *layout) decodeUsual(data []byte, p *Packet) (size int) {
+	if l.isClassic {
+		return l.decodeClassic(data, p)
+	}
+	return l.decodeEnhanced(data, p)
+}
+
+func (l *layout) decodeClassic(data []byte, p *Packet) (size int) {
 	if len(data) < classicRecordSize {
-		return classicRecordSize, false, nil
+		return 0
 	}
 	// The header is seconds, ticks, the captured length and the original one.
 	stamp, lengths := l.pair(data), l.pair(data[8:])
 	captured := uint32(lengths)
-	if captured > maxClassicPacket {
-		return 0, false, damaged(offset, "a packet claims %d bytes, and the limit is %d", captured, maxClassicPacket)
-	}
-	if size = classicRecordSize + int(captured); size > len(data) {
-		return size, false, nil
+	if size = classicRecordSize + int(captured); captured > maxClassicPacket || size > len(data) {
+		return 0
 	}
 	from, packet := &l.links[0], data[classicRecordSize:size:size]
 	nanos := int64(uint32(stamp))*nanosPerSecond + int64(stamp>>32*from.nanosPerTick)
 	if from.linkType == LinkTypeERF {
 		nanos = erfNanos(packet, nanos)
 	}
-	p.Timestamp, p.Data, p.Length = nanos, packet, max(int(lengths>>32), len(packet))
-	p.Interface, p.Direction, p.Drops, p.Offset = 0, DirectionUnknown, 0, offset
+	p.Timestamp, p.Length = nanos, max(int(lengths>>32), len(packet))
+	p.Interface, p.Direction, p.Drops = 0, DirectionUnknown, 0
 	p.Comments = p.Comments[:0]
-	return size, true, nil
+	p.Data = packet
+	return size
 }
 
-// decodeBlock fills in p from a pcapng block, if that is a packet.
-func (l *layout) decodeBlock(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
+// measureClassic returns how much is needed of a pcap record that is not whole.
+func (l *layout) measureClassic(data []byte, offset int64) (size int, err error) {
+	if len(data) < classicRecordSize {
+		return classicRecordSize, nil
+	}
+	captured := l.uint32(data[8:])
+	if captured > maxClassicPacket {
+		return 0, damaged(offset, "a packet claims %d bytes, and the limit is %d", captured, maxClassicPacket)
+	}
+	return classicRecordSize + int(captured), nil
+}
+
+func (l *layout) decodeEnhanced(data []byte, p *Packet) (size int) {
+	if len(data) < packetHeaderSize {
+		return 0
+	}
+	start := l.pair(data)
+	claimed := uint32(start >> 32)
+	size = int(claimed)
+	if uint32(start) != blockPacket || claimed > maxBlockSize || size < blockFrameSize || size%4 != 0 || size > len(data) ||
+		l.uint32(data[size-blockTrailerSize:]) != claimed || !l.decodePacket(data[:size-blockTrailerSize], l.uint32(data[8:]), p) {
+		return 0
+	}
+	return size
+}
+
+// decodeOtherBlock is decode for the blocks that decodeEnhanced leaves.
+func (l *layout) decodeOtherBlock(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
 	if len(data) < blockFrameSize {
 		return blockFrameSize, false, nil
 	}
@@ -139,8 +185,10 @@ func (l *layout) decodeBlock(data []byte, offset int64, p *Packet) (size int, is
 		return 0, false, damaged(offset, "the lengths at the start and end of a block differ")
 	}
 	switch block := data[:size-blockTrailerSize]; order.uint32(data) {
-	case blockPacket, blockObsoletePacket:
-		err = l.decodePacket(block, offset, p)
+	case blockPacket:
+		err = l.packetDamage(block, order.uint32(data[8:]), offset)
+	case blockObsoletePacket:
+		err = l.decodeObsolete(block, offset, p)
 	case blockSimplePacket:
 		err = l.decodeSimple(block, offset, p)
 	default:
@@ -149,32 +197,48 @@ func (l *layout) decodeBlock(data []byte, offset int64, p *Packet) (size int, is
 	return size, err == nil, err
 }
 
-// decodePacket decodes an enhanced or obsolete packet block, given without its trailer.
-func (l *layout) decodePacket(block []byte, offset int64, p *Packet) error {
-	if len(block) < packetHeaderSize {
-		return damaged(offset, "a packet block is too short")
+// decodePacket decodes an enhanced or obsolete packet block, given without its
+// trailer, and reports whether it is sound.
+func (l *layout) decodePacket(block []byte, id uint32, p *Packet) bool {
+	if len(block) < packetHeaderSize || uint64(id) >= uint64(len(l.links)) {
+		return false
 	}
-	header, order := (*[packetHeaderSize]byte)(block), l.byteOrder
-	id, captured := order.uint32(header[8:]), order.uint32(header[20:])
-	p.Drops = 0
-	if order.uint32(header[:]) == blockObsoletePacket {
-		const unknownDrops = 0xffff
-		id, p.Drops = uint32(order.uint16(header[8:])), uint64(order.uint16(header[10:])%unknownDrops)
-	}
-	if uint64(id) >= uint64(len(l.links)) {
-		return damaged(offset, "a packet names interface %d, which was not described", id)
-	}
+	lengths := l.pair(block[20:])
+	captured := uint32(lengths)
 	if captured > uint32(len(block)-packetHeaderSize) {
-		return damaged(offset, "a packet claims %d bytes in a block of %d", captured, len(block)+blockTrailerSize)
+		return false
 	}
 	dataEnd := packetHeaderSize + int(captured)
-	p.Timestamp, p.Interface = l.links[id].nanos(order.ticks(header[12:])), l.firstInterface+int(id)
-	p.Data, p.Length = block[packetHeaderSize:dataEnd:dataEnd], max(int(order.uint32(header[24:])), int(captured))
-	p.Direction, p.Offset = DirectionUnknown, offset
+	p.Interface, p.Length = l.firstInterface+int(id), max(int(lengths>>32), int(captured))
+	p.Direction, p.Drops = DirectionUnknown, 0
 	p.Comments = p.Comments[:0]
+	p.Data = block[packetHeaderSize:dataEnd:dataEnd]
+	p.Timestamp = l.links[id].nanos(l.ticks(block[12:]))
 	if padded(dataEnd) < len(block) {
 		l.decodePacketOptions(block[padded(dataEnd):], p)
 	}
+	return true
+}
+
+// packetDamage says why decodePacket refused a block.
+func (l *layout) packetDamage(block []byte, id uint32, offset int64) error {
+	switch {
+	case len(block) < packetHeaderSize:
+		return damaged(offset, "a packet block is too short")
+	case uint64(id) >= uint64(len(l.links)):
+		return damaged(offset, "a packet names interface %d, which was not described", id)
+	}
+	return damaged(offset, "a packet claims %d bytes in a block of %d", l.uint32(block[20:]), len(block)+blockTrailerSize)
+}
+
+// decodeObsolete decodes an obsolete packet block, given without its trailer.
+func (l *layout) decodeObsolete(block []byte, offset int64, p *Packet) error {
+	const unknownDrops = 0xffff
+	id := uint32(l.uint16(block[8:cap(block)]))
+	if !l.decodePacket(block, id, p) {
+		return l.packetDamage(block, id, offset)
+	}
+	p.Drops = cmp.Or(p.Drops, uint64(l.uint16(block[10:])%unknownDrops))
 	return nil
 }
 
@@ -209,7 +273,7 @@ func (l *layout) decodeSimple(block []byte, offset int64, p *Packet) error {
 	end := headerSize + int(captured)
 	*p = Packet{
 		Interface: l.firstInterface, Data: block[headerSize:end:end], Length: int(length),
-		Comments: p.Comments[:0], Offset: offset,
+		Comments: p.Comments[:0],
 	}
 	return nil
 }

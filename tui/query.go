@@ -2,7 +2,6 @@ package tui
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/packet/dissect"
@@ -178,22 +177,22 @@ func excludeFromFilter(current, test string) string { return narrowFilter(curren
 // completeFilter adds the capture's node names to the fields and values that
 // every capture has.
 func (a *app) completeFilter(typed string, cursor int) widget.Completion {
-	if at := nodeValue.FindStringSubmatchIndex(typed[:cursor]); at != nil {
+	if at := nodeValue().FindStringSubmatchIndex(typed[:cursor]); at != nil {
 		wanted := strings.TrimPrefix(typed[at[2]:cursor], `"`)
 		return widget.Completion{Start: at[2], End: cursor, Candidates: a.whole.tree.namesWith(wanted, text.Quoted)}
 	}
 	found := filter.Complete(typed, cursor)
-	if len(found.Candidates) == 0 && bareWord.MatchString(typed) {
+	if len(found.Candidates) == 0 && bareWord().MatchString(typed) {
 		return widget.Completion{End: len(typed), Candidates: a.whole.tree.namesWith(typed, text.Terminal)}
 	}
 	return completionOf(found.Start, found.End, found.Candidates)
 }
 
 // bareWord matches a text that may become a node's name.
-var bareWord = regexp.MustCompile(`^[\w-]+$`)
+var bareWord = text.Pattern(`^[\w-]+$`)
 
 // nodeValue matches a comparison with a node's name that is still being typed.
-var nodeValue = regexp.MustCompile(`\bnode(?:\.src|\.dst)? *[!=]= *("[^"]*|[\w-]*)$`)
+var nodeValue = text.Pattern(`\bnode(?:\.src|\.dst)? *[!=]= *("[^"]*|[\w-]*)$`)
 
 func completionOf(start, end int, candidates []filter.Candidate) widget.Completion {
 	completion := widget.Completion{Start: start, End: end}

@@ -1,10 +1,10 @@
 package tui
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/madcap-ib/madcap/internal/sys/text"
 	"github.com/madcap-ib/madcap/internal/sys/timespec"
 	"github.com/madcap-ib/madcap/tui/internal/widget"
 )
@@ -23,14 +23,14 @@ func (a *app) askWindow() {
 }
 
 // windowSeparator is what users write between two times.
-var windowSeparator = regexp.MustCompile(`(?i)(?:^|\s)(?:to|until|-)(?:\s|$)|\.\.|–`)
+var windowSeparator = text.Pattern(`(?i)(?:^|\s)(?:to|until|-)(?:\s|$)|\.\.|–`)
 
 // clockRange is two times of day with only a hyphen between them. An offset
 // from UTC looks the same, but needs a date here.
-var clockRange = regexp.MustCompile(`^\s*(\d\d?:[\d:.]+)-(\d\d?:[\d:.]+)\s*$`)
+var clockRange = text.Pattern(`^\s*(\d\d?:[\d:.]+)-(\d\d?:[\d:.]+)\s*$`)
 
 func (a *app) parseWindow(text string) (timespec.Period, *widget.Problem) {
-	ends := append(windowSeparator.Split(clockRange.ReplaceAllString(text, "$1 to $2"), 2), "", "")
+	ends := append(windowSeparator().Split(clockRange().ReplaceAllString(text, "$1 to $2"), 2), "", "")
 	typed, err := timespec.ParseWindow(strings.TrimSpace(ends[0]), strings.TrimSpace(ends[1]))
 	if err != nil {
 		return timespec.Period{}, &widget.Problem{Message: "Write a window like 03:10 to 03:15, or with " + timespec.Examples}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/decode/layers"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 // protocolNames are the words for protocols that --decode-as lists.
@@ -26,7 +26,7 @@ var otherProtocolNames = map[string]string{
 
 // portRule matches Wireshark's forms, such as tcp.port==4421-4423,nvme and
 // tcp.port==4421:3,nvme, and the same without the field.
-var portRule = regexp.MustCompile(`^(?:(?:cm\.|tcp\.|udp\.)?port==?)?(\d+)(?:([-:])(\d+))?[,=:]([a-z][a-z0-9-]*)$`)
+var portRule = text.Pattern(`^(?:(?:cm\.|tcp\.|udp\.)?port==?)?(\d+)(?:([-:])(\d+))?[,=:]([a-z][a-z0-9-]*)$`)
 
 // portProtocols is the value of --decode-as: the protocol on each RDMA-CM port that the user names.
 type portProtocols map[uint16]layers.Protocol
@@ -35,7 +35,7 @@ func (p *portProtocols) String() string { return "" }
 func (p *portProtocols) Type() string   { return "rule" }
 
 func (p *portProtocols) Set(rule string) error {
-	parts := portRule.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(rule), "")))
+	parts := portRule().FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(rule), "")))
 	if parts == nil {
 		return errors.New("write a port or a range of ports and a protocol, as in cm.port==4421,nvme")
 	}

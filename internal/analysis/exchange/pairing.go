@@ -67,7 +67,8 @@ func (a *Analyzer) begin(m *message, k key) *openTransaction {
 	t.Start, t.End, t.Latency = m.time, m.time, 0
 	t.Outcome, t.Status, t.Local, t.Acknowledged, t.Amended = Open, 0, m.notes.Local, false, false
 	t.RequesterLID, t.ResponderLID, t.Origin, t.Connection = m.slid, m.dlid, m.frame.Origin, nil
-	t.Request, t.Vantage = *m.mad, m.vantage.index
+	t.Vantage = m.vantage.index
+	t.Request = *m.mad // On its own, it is copied once and not twice.
 
 	t.recentKey = recentKey(m.tid, k.kind, m.source, m.destination)
 	brief := m.class.IsSMP() && a.vantages.last.index == 0

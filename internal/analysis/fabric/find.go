@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +19,12 @@ import (
 const maxSuggestions = 3
 
 var (
-	portSuffix = regexp.MustCompile(`(?i)^(.*\S)(?:\s+port\s+|:|/)(\d{1,3})$`)
+	portSuffix = text.Pattern(`(?i)^(.*\S)(?:\s+port\s+|:|/)(\d{1,3})$`)
 	// bracketed is the end of a name that several nodes share.
-	bracketed = regexp.MustCompile(`(?i)\((0x[[:xdigit:]]+|lid \d+)\)$`)
-	lidText   = regexp.MustCompile(`(?i)^(?:lid[\s:=]*)?(\d{1,5}|0x[[:xdigit:]]{1,4})$`)
+	bracketed = text.Pattern(`(?i)\((0x[[:xdigit:]]+|lid \d+)\)$`)
+	lidText   = text.Pattern(`(?i)^(?:lid[\s:=]*)?(\d{1,5}|0x[[:xdigit:]]{1,4})$`)
 	// guidText also takes ibnetdiscover's "S-0002c90300a00010", and a GID's prefix.
-	guidText = regexp.MustCompile(`(?i)^(?:0x|[shr]-|fe80::|fe80:0000:0000:0000:)?([[:xdigit:]:]{5,23})$`)
+	guidText = text.Pattern(`(?i)^(?:0x|[shr]-|fe80::|fe80:0000:0000:0000:)?([[:xdigit:]:]{5,23})$`)
 )
 
 // Find returns the one node that a user means by a name in any letter case, the
@@ -58,8 +57,8 @@ func (f *Fabric) FindAll(typed string) ([]PortID, error) {
 	}
 	message := "no node is called " + text.Quoted(typed)
 	switch word := strings.TrimSpace(typed); {
-	case lidText.MatchString(word):
-		message = "no node is known to have LID " + lidText.FindStringSubmatch(word)[1]
+	case lidText().MatchString(word):
+		message = "no node is known to have LID " + lidText().FindStringSubmatch(word)[1]
 	case parseGUID(word) > unicastLIDs && len(word) >= 12:
 		message = "no node or port is known to have the GUID " + layers.GUID(parseGUID(word)).String()
 	default:
@@ -80,7 +79,7 @@ func (f *Fabric) findAll(typed string) []PortID {
 		return found
 	}
 	word, beyond := strings.CutPrefix(word, beyondPrefix)
-	m := portSuffix.FindStringSubmatch(word)
+	m := portSuffix().FindStringSubmatch(word)
 	if m == nil {
 		return nil
 	}
@@ -116,7 +115,7 @@ func (f *Fabric) findNodes(word string) []PortID {
 
 // ParseLID reads a LID as users type it: "17", "0x11" or "LID 17".
 func ParseLID(typed string) (uint16, bool) {
-	m := lidText.FindStringSubmatch(strings.Trim(typed, ` "'“”‘’`))
+	m := lidText().FindStringSubmatch(strings.Trim(typed, ` "'“”‘’`))
 	if m == nil {
 		return 0, false
 	}
@@ -130,7 +129,7 @@ func ParseLID(typed string) (uint16, bool) {
 
 // findByNumber reads a LID, GUID or address, also at the end of a shared name.
 func (f *Fabric) findByNumber(word string) PortID {
-	if m := bracketed.FindStringSubmatch(word); m != nil {
+	if m := bracketed().FindStringSubmatch(word); m != nil {
 		word = m[1]
 	}
 	if lid, ok := ParseLID(word); ok {
@@ -144,7 +143,7 @@ func (f *Fabric) findByNumber(word string) PortID {
 
 // parseGUID returns zero for what is no GUID.
 func parseGUID(word string) uint64 {
-	m := guidText.FindStringSubmatch(word)
+	m := guidText().FindStringSubmatch(word)
 	if m == nil {
 		return 0
 	}

@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analysis/fabric"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 var (
-	linkInfoHeader = regexp.MustCompile(`^(?:(Switch):?\s+0x([[:xdigit:]]{16})|(CA|Router):)\s?(.*):$`)
+	linkInfoHeader = text.Pattern(`^(?:(Switch):?\s+0x([[:xdigit:]]{16})|(CA|Router):)\s?(.*):$`)
 	// linkInfoLine is [GUID ["name"]] LID PORT[] ==(rate and state)==> and then,
 	// if there is a peer, [GUID] LID PORT[] "name".
-	linkInfoLine = regexp.MustCompile(`^(?:0x([[:xdigit:]]{16})\s+(?:"\s*(.*)"\s+)?)?(\d+)\s+(\d+)\[[ \d]*\]\s*==\((.*)\)==>\s*` +
+	linkInfoLine = text.Pattern(`^(?:0x([[:xdigit:]]{16})\s+(?:"\s*(.*)"\s+)?)?(\d+)\s+(\d+)\[[ \d]*\]\s*==\((.*)\)==>\s*` +
 		`(?:(?:0x([[:xdigit:]]{16})\s+)?(\d+)\s+(\d+)\[[ \d]*\]\s+"(.*)"|\[ *\]|"Port not available")`)
-	linkInfoRate = regexp.MustCompile(`^\s*(\d+)X\s+(\d\S* Gbps(?: \(FDR10\))?)?`)
+	linkInfoRate = text.Pattern(`^\s*(\d+)X\s+(\d\S* Gbps(?: \(FDR10\))?)?`)
 )
 
 // linkInfo parses the output of iblinkinfo, also with --line.
@@ -28,12 +28,12 @@ type linkInfo struct {
 }
 
 func (p *linkInfo) parseLine(line string) (bool, error) {
-	if m := linkInfoHeader.FindStringSubmatch(line); m != nil {
+	if m := linkInfoHeader().FindStringSubmatch(line); m != nil {
 		p.header = cableEnd{node: fabric.ListedNode{Type: parseNodeType(m[1] + m[3]), Description: m[4]}}
 		p.header.portGUID, _ = strconv.ParseUint(m[2], 16, 64) // only a switch has one
 		return true, nil
 	}
-	m := linkInfoLine.FindStringSubmatch(line)
+	m := linkInfoLine().FindStringSubmatch(line)
 	if m == nil {
 		return false, nil
 	}
@@ -47,7 +47,7 @@ func (p *linkInfo) parseLine(line string) (bool, error) {
 	if c.near.portGUID == 0 {
 		return true, errors.New(`a port is listed without its "Switch:" line`)
 	}
-	if rate := linkInfoRate.FindStringSubmatch(m[5]); rate != nil {
+	if rate := linkInfoRate().FindStringSubmatch(m[5]); rate != nil {
 		c.lanes, c.speed = parseLanes(rate[1]), parseGbps(rate[2])
 	}
 	if m[8] != "" {

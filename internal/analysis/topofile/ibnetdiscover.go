@@ -3,12 +3,12 @@ package topofile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analysis/fabric"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 // record is a node record of a topology file.
@@ -22,14 +22,14 @@ type record struct {
 }
 
 var (
-	nodeLine = regexp.MustCompile(`^(Switch|Ca|Hca|Rt)\s+(\d+)\s+"([^"]*)"\s*(?:#(.*))?$`)
+	nodeLine = text.Pattern(`^(Switch|Ca|Hca|Rt)\s+(\d+)\s+"([^"]*)"\s*(?:#(.*))?$`)
 	// A port line is [port][ext n](port GUID) "peer"[port][ext n](port GUID) # comment.
-	portLine   = regexp.MustCompile(`^\[(\d+)\](?:\[ext \d+\])?(?:\(([[:xdigit:]]+)\))?\s*"([^"]*)"\s*\[(\d+)\][^#]*(?:#(.*))?$`)
-	valueLine  = regexp.MustCompile(`^([a-z]+)=(\w+)(?:\(([[:xdigit:]]+)\))?\s*(?:#.*)?$`)
-	lidAndLMC  = regexp.MustCompile(`\blid (\d+) lmc (\d+)`)
-	linkRate   = regexp.MustCompile(`\b(\d+)x([A-Z]+(?:10)?)\b`)
-	guidInID   = regexp.MustCompile(`^[SHR]-([[:xdigit:]]{16})$`)
-	groupTitle = regexp.MustCompile(`^(Chassis \d|Non-Chassis Nodes|Hostname:|Xsigo)`)
+	portLine   = text.Pattern(`^\[(\d+)\](?:\[ext \d+\])?(?:\(([[:xdigit:]]+)\))?\s*"([^"]*)"\s*\[(\d+)\][^#]*(?:#(.*))?$`)
+	valueLine  = text.Pattern(`^([a-z]+)=(\w+)(?:\(([[:xdigit:]]+)\))?\s*(?:#.*)?$`)
+	lidAndLMC  = text.Pattern(`\blid (\d+) lmc (\d+)`)
+	linkRate   = text.Pattern(`\b(\d+)x([A-Z]+(?:10)?)\b`)
+	guidInID   = text.Pattern(`^[SHR]-([[:xdigit:]]{16})$`)
+	groupTitle = text.Pattern(`^(Chassis \d|Non-Chassis Nodes|Hostname:|Xsigo)`)
 )
 
 // records parses the usual output of ibnetdiscover: a record for each node. It
@@ -44,16 +44,16 @@ type records struct {
 }
 
 func (p *records) parseLine(line string) (bool, error) {
-	if m := portLine.FindStringSubmatch(line); m != nil {
+	if m := portLine().FindStringSubmatch(line); m != nil {
 		return true, p.parsePort(m[1], m[2], m[3], m[4], m[5])
 	}
-	if m := valueLine.FindStringSubmatch(line); m != nil {
+	if m := valueLine().FindStringSubmatch(line); m != nil {
 		return true, p.parseValue(m[1], m[2], m[3])
 	}
-	if m := nodeLine.FindStringSubmatch(line); m != nil {
+	if m := nodeLine().FindStringSubmatch(line); m != nil {
 		return true, p.parseNode(m[1], m[2], m[3], m[4])
 	}
-	return groupTitle.MatchString(line), nil
+	return groupTitle().MatchString(line), nil
 }
 
 func (p *records) finish() (*fabric.Topology, error) {
@@ -101,7 +101,7 @@ func (p *records) parseNode(kind, ports, id, comment string) error {
 	if n.NumPorts, err = parsePortNumber(ports, 10); err != nil {
 		return err
 	}
-	if m := guidInID.FindStringSubmatch(id); m == nil {
+	if m := guidInID().FindStringSubmatch(id); m == nil {
 		n.Description = id
 	} else if n.GUID == 0 {
 		n.GUID, _ = strconv.ParseUint(m[1], 16, 64) // the pattern allows nothing else
@@ -151,7 +151,7 @@ func (p *records) parsePort(number, guid, peerID, peerPort, comment string) erro
 		own, _, _ := strings.Cut(comment, `"`)
 		readLID(&port, own)
 	}
-	if m := linkRate.FindStringSubmatch(comment[strings.LastIndex(comment, `"`)+1:]); m != nil {
+	if m := linkRate().FindStringSubmatch(comment[strings.LastIndex(comment, `"`)+1:]); m != nil {
 		port.Lanes, port.Speed = parseLanes(m[1]), fabric.ParseSpeed(m[2])
 	}
 	n.Ports, n.peerIDs = append(n.Ports, port), append(n.peerIDs, peerID)
@@ -167,7 +167,7 @@ func parsePortNumber(text string, base int) (uint8, error) {
 }
 
 func readLID(p *fabric.ListedPort, comment string) {
-	if m := lidAndLMC.FindStringSubmatch(comment); m != nil {
+	if m := lidAndLMC().FindStringSubmatch(comment); m != nil {
 		lid, _ := strconv.ParseUint(m[1], 10, 16) // too great a number reads as no unicast LID
 		lmc, _ := strconv.ParseUint(m[2], 10, 3)
 		if fabric.IsUnicast(uint16(lid)) {

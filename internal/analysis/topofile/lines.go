@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/madcap-ib/madcap/internal/sys/text"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
@@ -25,7 +25,7 @@ const (
 )
 
 // colourCode is what grep and prompts leave in a log of a terminal.
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+var colourCode = text.Pattern("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // straightener undoes what mail programs and word processors do to punctuation.
 var straightener = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "–", "-", "—", "-")
@@ -52,7 +52,7 @@ func eachLine(r io.Reader, use func(number int, line string) error) error {
 	for ; lines.Scan() && lines.Err() == nil; number++ {
 		line := strings.TrimSpace(strings.ReplaceAll(lines.Text(), "\u00a0", " "))
 		if strings.Contains(line, "\x1b") {
-			line = strings.TrimSpace(colourCode.ReplaceAllString(line, ""))
+			line = strings.TrimSpace(colourCode().ReplaceAllString(line, ""))
 		}
 		line = strings.TrimLeft(line, "> \t")
 		switch {

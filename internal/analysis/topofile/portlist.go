@@ -2,11 +2,11 @@ package topofile
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analysis/fabric"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 const portListEnd = `(SW|CA|RT)\s+(\d+)\s+(\d+)\s+0x([[:xdigit:]]{1,16})`
@@ -14,8 +14,8 @@ const portListEnd = `(SW|CA|RT)\s+(\d+)\s+(\d+)\s+0x([[:xdigit:]]{1,16})`
 var (
 	// portListLine is TYPE LID PORT GUID WIDTH SPEED, and then either 'name', or
 	// - TYPE LID PORT GUID ( 'name' - 'name' ).
-	portListLine = regexp.MustCompile(`^` + portListEnd + `\s+(\S+?)x?\s+(\S+)\s+(?:'(.*)'|-\s+` + portListEnd + `\s+\(\s*'(.*)'\s+-\s+'(.*)'\s*\))$`)
-	progressLine = regexp.MustCompile(`-> (?:new|known) (?:Channel Adapter|Router|ca|router) \{([[:xdigit:]]{16})\}`)
+	portListLine = text.Pattern(`^` + portListEnd + `\s+(\S+?)x?\s+(\S+)\s+(?:'(.*)'|-\s+` + portListEnd + `\s+\(\s*'(.*)'\s+-\s+'(.*)'\s*\))$`)
+	progressLine = text.Pattern(`-> (?:new|known) (?:Channel Adapter|Router|ca|router) \{([[:xdigit:]]{16})\}`)
 )
 
 // portList parses the output of ibnetdiscover -p, which has port GUIDs but no node GUIDs.
@@ -27,14 +27,14 @@ type portList struct {
 
 // noteProgress takes in a line that ibnetdiscover -s prints on reaching a node.
 func (p *portList) noteProgress(line string) {
-	if m := progressLine.FindStringSubmatch(line); m != nil && len(p.nodeGUIDs) < maxNodes {
+	if m := progressLine().FindStringSubmatch(line); m != nil && len(p.nodeGUIDs) < maxNodes {
 		guid, _ := strconv.ParseUint(m[1], 16, 64) // the pattern allows nothing else
 		p.nodeGUIDs[guid] = true
 	}
 }
 
 func (p *portList) parseLine(line string) (bool, error) {
-	m := portListLine.FindStringSubmatch(line)
+	m := portListLine().FindStringSubmatch(line)
 	if m == nil {
 		return false, nil
 	}

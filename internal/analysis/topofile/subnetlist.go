@@ -2,24 +2,24 @@ package topofile
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analysis/fabric"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 const subnetListEnd = `\{ (SW|CA|Rt)(?:-SM)? Ports:([[:xdigit:]]{2}) SystemGUID:([[:xdigit:]]{16}) NodeGUID:([[:xdigit:]]{16}) ` +
 	`PortGUID:([[:xdigit:]]{16}) VenID:([[:xdigit:]]{1,8}) DevID:([[:xdigit:]]{4})[[:xdigit:]]* Rev:[[:xdigit:]]+ ` +
 	`\{(.*)\} LID:([[:xdigit:]]{4}) PN:([[:xdigit:]]{2}) \}`
 
-var subnetListLine = regexp.MustCompile(`^` + subnetListEnd + ` ` + subnetListEnd + ` PHY=(\S+?)x? LOG=(\S+) SPD=(\S+)`)
+var subnetListLine = text.Pattern(`^` + subnetListEnd + ` ` + subnetListEnd + ` PHY=(\S+?)x? LOG=(\S+) SPD=(\S+)`)
 
 // subnetList parses opensm-subnet.lst.
 type subnetList struct{ cableList }
 
 func (p *subnetList) parseLine(line string) (bool, error) {
-	m := subnetListLine.FindStringSubmatch(line)
+	m := subnetListLine().FindStringSubmatch(line)
 	switch {
 	case m == nil:
 		return false, nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/analysis/fabric"
@@ -94,9 +93,9 @@ const maxSkipped = 100
 
 var (
 	// aside is a message of the tool, a shell's prompt, or the fence of a block in Markdown.
-	aside = regexp.MustCompile(`^(ibwarn:|\x60{3}|src/|Script (started|done)|exit$|(\(\S+\) )?(\[[^"\]]*[@~ ][^"\]]*\]|\S*) ?[$#%>]( |$))`)
+	aside = text.Pattern(`^(ibwarn:|\x60{3}|src/|Script (started|done)|exit$|(\(\S+\) )?(\[[^"\]]*[@~ ][^"\]]*\]|\S*) ?[$#%>]( |$))`)
 	// recordStart begins a line of some format, which is then never skipped.
-	recordStart = regexp.MustCompile(`^((SW|CA|RT)\s+\d|\{ |\[\d+\](\(|\[|\s*")|0x[[:xdigit:]]{16} |\d+\s+\d+\[)`)
+	recordStart = text.Pattern(`^((SW|CA|RT)\s+\d|\{ |\[\d+\](\(|\[|\s*")|0x[[:xdigit:]]{16} |\d+\s+\d+\[)`)
 )
 
 const formatNames = "ibnetdiscover, iblinkinfo or OpenSM's opensm-subnet.lst"
@@ -154,14 +153,14 @@ func (p *topologyParser) parseLine(number int, line string) error {
 	if straight := straightener.Replace(line); straight != line {
 		return p.parseLine(number, straight)
 	}
-	if aside.MatchString(line) {
+	if aside().MatchString(line) {
 		return nil
 	}
 	err := fmt.Errorf("%.60q is not a line from %s", line, formatNames)
 	if p.chosen != nil {
 		err = fmt.Errorf("%.60q is damaged or cut short, or not in the format of the lines above it", line)
 	}
-	if p.skippedLines++; p.skippedLines > maxSkipped || recordStart.MatchString(line) {
+	if p.skippedLines++; p.skippedLines > maxSkipped || recordStart().MatchString(line) {
 		return err
 	}
 	if p.skipped == nil {

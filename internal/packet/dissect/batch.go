@@ -19,10 +19,9 @@ type Batch struct {
 	// points into it too.
 	bytes    []byte
 	comments [][]byte
-	frame    Frame
 }
 
-// frameCopy is a Frame without what Locate can find again. It is its own Names.
+// frameCopy is a Frame without what Locate can find again.
 type frameCopy struct {
 	timestamp, start, previous int64
 	drops                      uint64
@@ -38,25 +37,17 @@ type frameCopy struct {
 	direction               pcapng.Direction
 }
 
-func (c *frameCopy) end(node NodeID) end {
-	if node == c.facts.Source.Node {
-		return source
-	}
-	return destination
-}
-
-func (c *frameCopy) NodeName(node NodeID) string { return c.names[c.end(node)] }
-func (c *frameCopy) NodeGUID(node NodeID) uint64 { return c.guids[c.end(node)] }
-
 // Add copies a frame, whose Origin must not change afterwards.
 func (b *Batch) Add(f *Frame) {
 	b.copies = slices.Grow(b.copies, 1)[:len(b.copies)+1]
 	c := &b.copies[len(b.copies)-1]
-	c.timestamp, c.start, c.previous, c.drops, c.origin = f.Timestamp, f.Start, f.Previous, f.Drops, f.Origin
+	c.timestamp, c.start, c.previous, c.drops = f.Timestamp, f.Start, f.Previous, f.Drops
 	c.number, c.length, c.iface, c.comments = f.Number, uint32(f.Length), uint32(f.Interface), uint32(len(f.Comments))
-	c.link, c.direction, c.facts = f.link, f.Direction, f.Facts
+	c.link, c.direction, c.origin = f.link, f.Direction, f.Origin
+	c.facts = f.Facts
 	c.data, c.reassembled = b.keep(f.Data), b.keep(f.Reassembled)
-	c.names[source], c.names[destination] = f.nodeName(source), f.nodeName(destination)
+	c.names[source] = f.nodeName(source)
+	c.names[destination] = f.nodeName(destination)
 	if c.guids = [2]uint64{}; !b.WithoutGUIDs {
 		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
 	}
@@ -80,18 +71,23 @@ func (b *Batch) Size() int {
 	return len(b.bytes) + perCopy*len(b.copies) + perComment*len(b.comments)
 }
 
-// Drain iterates over the frames in one reused Frame, and empties the batch.
-func (b *Batch) Drain() iter.Seq[*Frame] {
+// Drain puts the frames in f one by one, and empties the batch. Each goroutine
+// keeps its own f, which remembers the text that it has written.
+func (b *Batch) Drain(f *Frame) iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
-		copies, comments, f := b.copies, b.comments, &b.frame
+		copies, comments := b.copies, b.comments
 		b.copies, b.bytes, b.comments = b.copies[:0], b.bytes[:0], b.comments[:0]
 		for i := range copies {
 			c := &copies[i]
-			f.Timestamp, f.Start, f.Previous, f.Drops, f.Origin = c.timestamp, c.start, c.previous, c.drops, c.origin
+			f.Timestamp, f.Start, f.Previous, f.Drops = c.timestamp, c.start, c.previous, c.drops
 			f.Number, f.Length, f.Interface, f.Direction = c.number, int(c.length), int(c.iface), c.direction
-			f.Data, f.Comments, comments = c.data, comments[:c.comments], comments[c.comments:]
+			f.Data, f.Origin, f.copied = c.data, c.origin, c
+			if c.comments > 0 || len(f.Comments) > 0 {
+				f.Comments, comments = comments[:c.comments], comments[c.comments:]
+			}
 			f.Locate(c.link)
-			f.Facts, f.Names, f.Reassembled = c.facts, c, c.reassembled
+			f.Facts = c.facts
+			f.Reassembled = c.reassembled
 			if !yield(f) {
 				return
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -14,9 +15,9 @@ import (
 )
 
 // computedFields lists every field that no layout declares.
-func computedFields() []*Field {
+var computedFields = sync.OnceValue(func() []*Field {
 	return slices.Concat(kindFields, frameFields, madFields, analysisFields, columnFields, dataFields, transportFields, addressFields(), otherFields)
-}
+})
 
 // reader computes a field's only value, if the frame has one.
 type reader = func(*Frame) (Value, bool)

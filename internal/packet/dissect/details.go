@@ -20,26 +20,49 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 	if rmpp != nil && rmpp.isControl() {
 		return f.appendFailure(appendRMPPControl(dst, rmpp))
 	}
-	if dst = f.appendSubject(dst, &p); rmpp != nil {
+	if dst = f.appendSubject(dst, &p.region); rmpp != nil {
 		dst = appendSegment(dst, rmpp)
 	}
-	// The address column shows a route only until its end has a name.
-	if f.isDirected() && !f.isReturning() && len(f.route()) > 1 && f.nodeName(destination) != "" {
-		dst = appendRoute(append(dst, " via "...), f.route())
-	}
-	if f.Status() != 0 {
-		dst = f.appendFailure(dst)
-	}
+	dst = f.appendFailure(f.appendVia(dst))
 	if f.Method() == layers.MethodGet && !p.selection.partial && rmpp == nil {
 		return dst
 	}
 
-	start := len(dst)
-	if dst = f.appendPayload(append(dst, ": "...), &p); len(dst) == start+len(": ") {
-		dst = dst[:start]
-	}
+	dst = dropLoneColon(f.appendPayload(append(dst, colon...), &p), len(dst))
 	if f.isAssumed() && f.Method().IsResponse() && f.Status() == 0 {
 		dst = append(dst, " (plain layout assumed)"...)
+	}
+	return dst
+}
+
+// appendPlainDetails is appendDetails for most MADs: those that tell of no failure,
+// and whose operation has a layout.
+func (f *Frame) appendPlainDetails(dst []byte, o *operation) []byte {
+	r := region{layout: o.layout, data: f.MAD[o.start:o.end], offset: f.Offsets.MAD + int(o.start)}
+	if dst = f.appendVia(f.appendSubject(dst, &r)); f.Method() == layers.MethodGet {
+		return dst
+	}
+	return dropLoneColon(f.appendBrief(append(dst, colon...), r), len(dst))
+}
+
+const colon = ": "
+
+// dropLoneColon takes back the colon at start if nothing follows it.
+func dropLoneColon(dst []byte, start int) []byte {
+	if len(dst) == start+len(colon) {
+		return dst[:start]
+	}
+	return dst
+}
+
+// appendVia appends a request's directed route. The address column shows that only
+// until its end has a name.
+func (f *Frame) appendVia(dst []byte) []byte {
+	if f.isReturning() || !f.isDirected() {
+		return dst
+	}
+	if route := f.route(); len(route) > 1 && f.nodeName(destination) != "" {
+		return appendRoute(append(dst, " via "...), route)
 	}
 	return dst
 }
@@ -92,16 +115,16 @@ func appendSegment(dst []byte, rmpp rmppHeader) []byte {
 }
 
 // appendSubject says which port or block a MAD is about.
-func (f *Frame) appendSubject(dst []byte, p *payload) []byte {
+func (f *Frame) appendSubject(dst []byte, r *region) []byte {
 	modifier := uint64(f.Modifier())
 	low, high := modifier&0xffff, modifier>>16
-	switch p.layout {
+	switch r.layout {
 	case field.PortInfo, field.PortInfoExtended, field.MellanoxExtendedPortInfo:
 		return f.appendPort(dst, modifier&0xff)
 	case field.LinearForwardingTable:
-		return appendBlock(dst, " LIDs ", p.layout.Fields[0], f.Modifier())
+		return appendBlock(dst, " LIDs ", r.layout.Fields[0], f.Modifier())
 	case field.MulticastForwardingTable:
-		return appendBlock(dst, " MLIDs ", p.layout.Fields[0], f.Modifier())
+		return appendBlock(dst, " MLIDs ", r.layout.Fields[0], f.Modifier())
 	case field.PKeyTable:
 		return appendNumber(f.appendPort(dst, high&0xff), " block ", low)
 	case field.VLArbitrationTable:
@@ -117,9 +140,9 @@ func (f *Frame) appendSubject(dst []byte, p *payload) []byte {
 			return layers.SMControl(modifier).AppendTo(append(dst, ' '))
 		}
 	}
-	if p.layout != nil && !f.Class().IsSMP() {
-		if port := planOf(p.layout).portSelect; port != nil && port.Present(p.data, 0) {
-			dst = f.appendPort(dst, port.Uint(p.data, 0))
+	if r.layout != nil && !f.Class().IsSMP() {
+		if port := planOf(r.layout).portSelect; port != nil && port.Present(r.data, 0) {
+			dst = f.appendPort(dst, port.Uint(r.data, 0))
 		}
 	}
 	const knowsExtendedSpeeds = 1 << 31
@@ -182,12 +205,11 @@ func (f *Frame) appendQuery(dst []byte, p *payload) []byte {
 
 // appendBrief appends the gist of one attribute or record.
 func (f *Frame) appendBrief(dst []byte, r region) []byte {
-	plan := planOf(r.layout)
 	switch {
 	case len(r.data) < r.layout.Size && r.layout != field.MultiPathRecord:
 		return dst
 	case r.layout == field.PortInfo:
-		return f.appendPortInfo(dst, r.data)
+		return f.appendPortInfo(dst, (*smpData)(r.data))
 	case r.layout == field.LinearForwardingTable:
 		return appendRoutes(dst, r.data[:r.layout.Size], f.Modifier(), f.CitedLIDs)
 	case r.layout == field.MulticastForwardingTable:
@@ -201,9 +223,11 @@ func (f *Frame) appendBrief(dst []byte, r region) []byte {
 	case r.layout == field.Notice || r.layout == field.SANotice:
 		return f.appendNotice(dst, r.part(field.Notice, 0))
 	case r.layout == field.LNetReject:
-		return appendLNetLimit(f.appendTemplate(dst, r, plan.template), r.data)
+		return appendLNetLimit(f.appendTemplate(dst, r, planOf(r.layout).template), r.data)
 	case r.layout == field.NVMeRequest && nvmeRecordFormat.Uint(r.data, 0) != 0:
 		return appendNumber(dst, "not NVMe, record format ", nvmeRecordFormat.Uint(r.data, 0))
+	}
+	switch plan := planOf(r.layout); {
 	case plan.template != nil:
 		return f.appendInner(f.appendTemplate(dst, r, plan.template), r)
 	case plan.portSelect != nil && r.layout != field.PortSamplesControl:

@@ -37,6 +37,9 @@ func (f *Frame) endpoint(e end) *Endpoint {
 }
 
 func (f *Frame) nodeName(e end) string {
+	if f.copied != nil {
+		return f.copied.names[e&destination]
+	}
 	if node := f.endpoint(e).Node; node != 0 && f.Names != nil {
 		return f.Names.NodeName(node)
 	}
@@ -44,6 +47,9 @@ func (f *Frame) nodeName(e end) string {
 }
 
 func (f *Frame) nodeGUID(e end) uint64 {
+	if f.copied != nil {
+		return f.copied.guids[e&destination]
+	}
 	if node := f.endpoint(e).Node; node != 0 && f.Names != nil {
 		return f.Names.NodeGUID(node)
 	}

@@ -54,7 +54,9 @@ type Frame struct {
 	// CitedLIDs, if set, are those of which the summary of a forwarding table shows one.
 	CitedLIDs []uint16
 
-	link pcapng.LinkType
+	// copied is set for a frame from a Batch, and stands in for Names.
+	copied *frameCopy
+	link   pcapng.LinkType
 	// isUsual says that Offsets and Captured are those of the usual record.
 	isUsual bool
 	// erfLoss is the ERF header's loss counter, and slid and dlid are from the LRH.

@@ -2,8 +2,10 @@ package dissect
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"strconv"
+	"unicode/utf8"
 )
 
 // Numbers are most of all output. These functions work out eight digits at once
@@ -101,15 +103,15 @@ func hexChars(v uint32) uint64 {
 
 // columns counts the characters in valid UTF-8.
 func columns(s []byte) int {
-	count := len(s)
-	for ; len(s) >= 8; s = s[8:] {
-		word := binary.LittleEndian.Uint64(s)
-		count -= bits.OnesCount64(word &^ (word << 1) & (0x80 * eachByte))
+	if len(s) < 8 || len(s) > math.MaxUint8 {
+		return utf8.RuneCount(s)
 	}
-	for _, c := range s {
-		if c&0xc0 == 0x80 {
-			count--
-		}
+	// Each byte of later counts the bytes in its place that continue a character.
+	continuations := func(word uint64) uint64 { return word &^ (word << 1) >> 7 & eachByte }
+	last := len(s) - 8
+	later := continuations(binary.LittleEndian.Uint64(s[last:])) >> (8 * (-len(s) & 7))
+	for at := 0; at < last; at += 8 {
+		later += continuations(binary.LittleEndian.Uint64(s[at : at+8]))
 	}
-	return count
+	return len(s) - int(later*eachByte>>56)
 }

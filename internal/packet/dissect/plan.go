@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/wire/field"
@@ -22,7 +23,6 @@ const (
 
 // plan holds what is worth working out only once about a layout.
 type plan struct {
-	zone zone
 	// hasComponents says that an SA component mask applies to the layout.
 	hasComponents bool
 	holdsKeys     bool
@@ -61,19 +61,15 @@ type fieldPlan struct {
 	merged bool
 }
 
-func planOf(layout *field.Layout) *plan { return &plans()[layout.ID] }
-
-var plans = sync.OnceValue(func() []plan {
-	all := make([]plan, len(allLayouts))
-	for i, layout := range allLayouts {
-		all[i].init(layout)
-	}
-	for layout, template := range templates {
-		all[layout.ID].template = parseTemplate(all, layout, template)
-	}
+// zones is indexed by layout ID.
+var zones = sync.OnceValue(func() []zone {
+	all := slices.Repeat([]zone{zoneContents}, len(allLayouts))
 	var mark func(*field.Layout, zone)
 	mark = func(layout *field.Layout, z zone) {
-		all[layout.ID].zone = all[layout.ID].zone&^zoneContents | z
+		if all[layout.ID]&z != 0 {
+			return
+		}
+		all[layout.ID] = all[layout.ID]&^zoneContents | z
 		for _, f := range layout.Fields {
 			if f.Kind == field.Struct {
 				mark(f.Layout, z)
@@ -96,8 +92,25 @@ var plans = sync.OnceValue(func() []plan {
 	return all
 })
 
-func (p *plan) init(layout *field.Layout) {
-	p.zone, p.fields, p.reserved = zoneContents, make([]fieldPlan, len(layout.Fields)), reservedBits(layout)
+func zoneOf(layout *field.Layout) zone { return zones()[layout.ID] }
+
+// plans is indexed by layout ID. Each is made on first use, as a capture needs few.
+var plans = make([]atomic.Pointer[plan], len(allLayouts))
+
+func planOf(layout *field.Layout) *plan {
+	if p := plans[layout.ID].Load(); p != nil {
+		return p
+	}
+	return addPlan(layout)
+}
+
+func addPlan(layout *field.Layout) *plan {
+	plans[layout.ID].CompareAndSwap(nil, newPlan(layout))
+	return plans[layout.ID].Load()
+}
+
+func newPlan(layout *field.Layout) *plan {
+	p := &plan{fields: make([]fieldPlan, len(layout.Fields)), reserved: reservedBits(layout)}
 	p.holdsKeys, p.repeats, p.decoded = holdsKeys(layout), repeats(layout), decodedMask(layout)
 	for i, f := range layout.Fields {
 		p.hasComponents, p.isNumbered = p.hasComponents || f.Mask != 0, p.isNumbered || f.First != nil
@@ -114,6 +127,8 @@ func (p *plan) init(layout *field.Layout) {
 			merged: f.Kind == field.Struct && !f.IsArray() && !slices.ContainsFunc(layout.Fields, isTwin),
 		}
 	}
+	p.template = p.parseTemplate(layout, templates[layout])
+	return p
 }
 
 // meaning appends a number of a frame in words.

@@ -22,26 +22,26 @@ var (
 	portSpeedExt2     = fixedNumberOf(field.PortInfo.Field("LinkSpeedExtActive2"))
 )
 
-// fixedNumber reads a plain number from a whole layout of at least eight bytes,
-// in a few instructions that the compiler inlines.
+// smpData is the attribute of an SMP.
+type smpData [64]byte
+
+// fixedNumber reads a plain number that lies within one of the eight words of an
+// SMP's attribute, in a few instructions that the compiler inlines.
 type fixedNumber struct {
-	*field.Field
-	at    int
-	shift uint8
-	mask  uint64
+	word, shift uint8
+	mask        uint64
 }
 
 func fixedNumberOf(f *field.Field) fixedNumber {
-	at := min(f.Offset/8, f.Parent.Size-8)
-	return fixedNumber{f, at, uint8(8*at + 64 - f.Offset - f.Width), f.Max()}
+	return fixedNumber{uint8(f.Offset / 64), uint8(64 - f.Offset%64 - f.Width), f.Max()}
 }
 
-func (n *fixedNumber) read(data []byte) uint64 {
-	return binary.BigEndian.Uint64(data[n.at:]) >> (n.shift & 63) & n.mask
+func (n *fixedNumber) read(data *smpData) uint64 {
+	return binary.BigEndian.Uint64(data[n.word&7*8:][:8]) >> (n.shift & 63) & n.mask
 }
 
 // activeLink returns the link in a whole PortInfo in words, or "" if the port is down.
-func activeLink(portInfo []byte) string {
+func activeLink(portInfo *smpData) string {
 	if layers.PortState(portState.read(portInfo)) <= layers.PortStateDown {
 		return ""
 	}
@@ -79,34 +79,31 @@ func (f *Frame) appendLink(dst []byte) []byte {
 	}
 	var p payload
 	if f.findPayload(&p); p.layout == field.PortInfo && len(p.data) >= p.layout.Size {
-		return append(dst, activeLink(p.data)...)
+		return append(dst, activeLink((*smpData)(p.data))...)
 	}
 	return dst
 }
 
 // appendPortInfo appends what a Set asks for, or how a port stands.
-func (f *Frame) appendPortInfo(dst, portInfo []byte) []byte {
+func (f *Frame) appendPortInfo(dst []byte, portInfo *smpData) []byte {
+	const comma = ", "
 	start, isSet := len(dst), f.Method() == layers.MethodSet
-	comma := func() []byte {
-		if len(dst) > start {
-			return append(dst, ", "...)
-		}
-		return dst
-	}
 	if lid := portLID.read(portInfo); lid != 0 {
-		dst = appendNumber(dst, "LID ", lid)
+		dst = append(appendNumber(dst, "LID ", lid), comma...)
 	}
 	if lid := portMasterSMLID.read(portInfo); isSet && lid != 0 {
-		dst = appendNumber(comma(), "SM LID ", lid)
+		dst = append(appendNumber(dst, "SM LID ", lid), comma...)
 	}
 	if state := portState.read(portInfo); state != 0 {
-		dst = portState.Format(comma(), state)
+		dst = append(layers.PortState(state).AppendTo(dst), comma...)
 	}
-	if link := activeLink(portInfo); link != "" && !isSet {
-		return append(comma(), link...)
+	if !isSet {
+		if link := activeLink(portInfo); link != "" {
+			return append(dst, link...)
+		}
 	}
 	if state := portPhysicalState.read(portInfo); state != 0 {
-		dst = portPhysicalState.Format(comma(), state)
+		return layers.PhysicalState(state).AppendTo(dst)
 	}
-	return dst
+	return dst[:max(len(dst)-len(comma), start)]
 }

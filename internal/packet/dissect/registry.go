@@ -10,17 +10,13 @@ import (
 	"github.com/madcap-ib/madcap/internal/wire/field"
 )
 
-// entry is what one name stands for. Its Field is made on first use, as most
-// runs need only a few of the thousands.
+// entry is what one name stands for.
 type entry struct {
 	name     string
 	computed *Field
 	fields   []*field.Field
 	layouts  []*field.Layout
 	isAlias  bool
-
-	once  sync.Once
-	field *Field
 }
 
 // layoutAliases are Wireshark's names for whole headers and attributes.
@@ -32,11 +28,19 @@ var layoutAliases = map[*field.Layout]string{
 	field.PortCountersExtended: "infiniband.portcounters_ext",
 }
 
-// registry maps each name to its entry. A computed field hides a wire field of
-// the same name, and a field hides a layout.
-var registry = sync.OnceValue(func() map[string]*entry {
-	entries := make(map[string]*entry, 2*len(field.Fields()))
+// registry maps each name to its entry.
+var registry = sync.OnceValue(func() map[string]*entry { return findEntries(func(string) bool { return true }) })
+
+// findEntries returns the entries of some names. A computed field hides a wire field
+// of the same name, and a field hides a layout.
+func findEntries(isWanted func(name string) bool) map[string]*entry {
+	entries := map[string]*entry{}
+	var unwanted entry
 	at := func(name string, isAlias bool) *entry {
+		if !isWanted(name) {
+			unwanted.fields, unwanted.layouts = unwanted.fields[:0], unwanted.layouts[:0]
+			return &unwanted
+		}
 		if entries[name] == nil {
 			entries[name] = &entry{name: name, isAlias: isAlias}
 		}
@@ -64,32 +68,41 @@ var registry = sync.OnceValue(func() map[string]*entry {
 		}
 	}
 	return entries
-})
+}
+
+// lookedUp holds the Field of each name that has been asked for. Most runs need
+// only a few of the thousands, and so no registry.
+var lookedUp sync.Map
 
 // Lookup returns the field with this name or Wireshark alias, or nil. It
 // forgives letter case and underscores: PortInfo.PortState will do.
 func Lookup(name string) *Field {
-	e := registry()[name]
-	if e == nil && name != "" {
-		e = foldedRegistry()[Fold(name)]
-	}
-	if e == nil {
+	if known, ok := lookedUp.Load(name); ok {
+		return known.(*Field)
+	} else if name == "" {
 		return nil
 	}
-	e.once.Do(func() {
-		if e.field = e.describe(); e.computed == nil {
-			e.field.wire = newWireSource(e.fields, e.wholeLayouts())
+	e := findEntries(func(other string) bool { return other == name })[name]
+	if e == nil {
+		if exact, ok := namesByFolded()[Fold(name)]; ok {
+			return Lookup(exact)
 		}
-	})
-	return e.field
+		return nil
+	}
+	fd := e.describe()
+	if e.computed == nil {
+		fd.wire = newWireSource(e.fields, e.wholeLayouts())
+	}
+	known, _ := lookedUp.LoadOrStore(name, fd)
+	return known.(*Field)
 }
 
-var foldedRegistry = sync.OnceValue(func() map[string]*entry {
-	folded := make(map[string]*entry, len(registry()))
+var namesByFolded = sync.OnceValue(func() map[string]string {
+	names := make(map[string]string, len(registry()))
 	for _, name := range slices.Backward(FieldNames()) {
-		folded[Fold(name)] = registry()[name]
+		names[Fold(name)] = name
 	}
-	return folded
+	return names
 })
 
 // Fold reduces the name of a field or value to what tells it from others.
@@ -184,7 +197,7 @@ func isHex(f *field.Field) bool { return f.Hex || f.Kind == field.GUID || f.Kind
 // needOf says whether earlier frames help to find a layout: they tell the
 // service that private data belongs to, and which counters a port reports.
 func needOf(layout *field.Layout) Need {
-	isPrivateData := planOf(layout).zone == zoneContents && !strings.HasPrefix(layout.Prefix, "trap")
+	isPrivateData := zoneOf(layout) == zoneContents && !strings.HasPrefix(layout.Prefix, "trap")
 	if isPrivateData || layout.Prefix == field.PortExtendedSpeedsCounters.Prefix {
 		return NeedHistory
 	}

@@ -49,7 +49,11 @@ func (f *Frame) AppendSummary(dst []byte) []byte {
 	if f.Captured < MADSize || f.Class().HasOUI() {
 		return f.AppendInfo(append(f.AppendClass(dst), ' '))
 	}
-	return f.appendRemarks(f.appendDetails(append(dst, f.operation().text...)))
+	o := f.operation()
+	if dst = append(dst, o.text...); o.layout != nil && f.Status() == 0 {
+		return f.appendRemarks(f.appendPlainDetails(dst, o))
+	}
+	return f.appendRemarks(f.appendDetails(dst))
 }
 
 // operation is what the first bytes and the attribute ID of a whole MAD decide,
@@ -59,6 +63,9 @@ type operation struct {
 	// text is "SMP Get(PortInfo)".
 	text      []byte
 	attribute *field.Attribute
+	// layout is set if the payload is always that one attribute, from start to end.
+	layout     *field.Layout
+	start, end uint16
 	// spans and decoded are what Sensitive gives for the usual record, once that is known.
 	spans   []Span
 	decoded []byte
@@ -70,11 +77,19 @@ func (f *Frame) operation() *operation {
 	key := 1<<48 | uint64(binary.BigEndian.Uint32(mad[:]))<<16 | uint64(binary.BigEndian.Uint16(mad[ibwire.AttributeAt:]))
 	o := &f.memory().operations[key*hashMultiplier>>57]
 	if o.key != key {
-		o.key, o.attribute, o.decoded = key, f.attribute(), o.decoded[:0]
-		o.text = f.AppendOperation(append(f.AppendClass(o.text[:0]), ' '))
+		o.init(key, f)
 	}
 	f.described, f.isDescribed = o.attribute, true
 	return o
+}
+
+func (o *operation) init(key uint64, f *Frame) {
+	o.key, o.attribute, o.layout, o.decoded = key, f.attribute(), nil, o.decoded[:0]
+	o.text = f.AppendOperation(append(f.AppendClass(o.text[:0]), ' '))
+	if class := field.ClassOf(f.Class()); o.attribute != nil && len(o.attribute.Layouts) == 1 && !class.RMPP {
+		offset, size := class.Data(o.attribute)
+		o.layout, o.start, o.end = o.attribute.Layouts[0], uint16(offset), uint16(offset+size)
+	}
 }
 
 // AppendClass appends a short name for the MAD's class, or for the protocol of

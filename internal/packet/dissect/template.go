@@ -82,30 +82,30 @@ type piece struct {
 }
 
 // parseTemplate panics at a label that the layout lacks, as Layout.Field does.
-func parseTemplate(plans []plan, layout *field.Layout, template string) []piece {
+func (p *plan) parseTemplate(layout *field.Layout, template string) []piece {
 	var pieces []piece
 	for template != "" {
-		var p piece
+		var next piece
 		var label string
-		p.words, template, _ = strings.Cut(template, "{")
+		next.words, template, _ = strings.Cut(template, "{")
 		if label, template, _ = strings.Cut(template, "}"); label != "" {
-			label, p.asNumber = strings.CutPrefix(label, "#")
-			if p.wire, p.at = findLabel(plans, layout, label); p.wire == nil {
+			label, next.asNumber = strings.CutPrefix(label, "#")
+			if next.wire, next.at = p.findLabel(label); next.wire == nil {
 				panic("dissect: " + layout.Name + " has no field " + label)
 			}
 		}
-		pieces = append(pieces, p)
+		pieces = append(pieces, next)
 	}
 	return pieces
 }
 
-func findLabel(plans []plan, layout *field.Layout, label string) (wire *fieldPlan, at int) {
-	for i, f := range layout.Fields {
+func (p *plan) findLabel(label string) (wire *fieldPlan, at int) {
+	for i, f := range p.fields {
 		if f.Label == label {
-			return &plans[layout.ID].fields[i], 0
+			return &p.fields[i], 0
 		}
 		if f.Kind == field.Struct {
-			if wire, at := findLabel(plans, f.Layout, label); wire != nil {
+			if wire, at := planOf(f.Layout).findLabel(label); wire != nil {
 				return wire, at + f.Offset/8
 			}
 		}
@@ -120,10 +120,19 @@ func (f *Frame) appendTemplate(dst []byte, r region, template []piece) []byte {
 		if dst = append(dst, p.words...); p.wire == nil {
 			continue
 		}
-		inner := r.part(p.wire.Parent, p.at)
-		if v := f.valueOf(&inner, p.wire.Field, 0); p.asNumber {
-			dst = f.appendPlain(dst, p.wire.notation, v, MaskKeys)
+		var v Value
+		if isPlainNumber(p.wire.Field) {
+			v.Uint = field.Bits(r.data, 8*p.at+p.wire.Offset, p.wire.Width)
 		} else {
+			inner := r.part(p.wire.Parent, p.at)
+			v = f.valueOf(&inner, p.wire.Field, 0)
+		}
+		switch {
+		case p.wire.isBare:
+			dst = p.wire.appendUnsigned(dst, v.Uint)
+		case p.asNumber:
+			dst = f.appendPlain(dst, p.wire.notation, v, MaskKeys)
+		default:
 			dst = f.appendGist(dst, p.wire, v)
 		}
 	}

@@ -119,7 +119,7 @@ func decodedBits(r region) (end int) {
 }
 
 func (w *treeWriter) writeLink(portInfo []byte) {
-	if link := activeLink(portInfo); link != "" {
+	if link := activeLink((*smpData)(portInfo)); link != "" {
 		w.begin(Plain, "Active link: ")
 		w.dst = append(w.dst, link...)
 		w.end()

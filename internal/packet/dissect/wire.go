@@ -35,10 +35,10 @@ func newWireSource(fields []*field.Field, layouts []*field.Layout) *wireSource {
 	s := &wireSource{ways: make([]way, len(allLayouts))}
 	for _, layout := range layouts {
 		s.ways[layout.ID].whole = true
-		s.zones |= planOf(layout).zone
+		s.zones |= zoneOf(layout)
 	}
 	for _, f := range fields {
-		s.zones |= planOf(f.Parent).zone
+		s.zones |= zoneOf(f.Parent)
 	}
 	done := make([]bool, len(allLayouts))
 	var leadsThere func(*field.Layout) bool

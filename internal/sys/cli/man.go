@@ -3,11 +3,12 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 // addManCommand adds "man DIR", with which the packages get their manual pages.
@@ -24,12 +25,12 @@ func addManCommand(root *cobra.Command) {
 	})
 }
 
-var indentedLines = regexp.MustCompile(`(?m)(^[ \t]+.*\n?)+`)
+var indentedLines = text.Pattern(`(?m)(^[ \t]+.*\n?)+`)
 
 // helpToMarkdown keeps the indented tables in help texts from being reflowed.
 func helpToMarkdown(command *cobra.Command) {
 	command.DisableAutoGenTag = true
-	command.Long = indentedLines.ReplaceAllStringFunc(command.Long, func(table string) string {
+	command.Long = indentedLines().ReplaceAllStringFunc(command.Long, func(table string) string {
 		return "\n```\n" + strings.TrimSuffix(table, "\n") + "\n```\n"
 	})
 	for _, child := range command.Commands() {

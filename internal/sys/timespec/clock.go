@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 // layouts are the forms of a date and time, without a zone. Seconds may have a fraction.
@@ -30,32 +32,32 @@ var layouts = []struct {
 
 // rewrites turn what logs and other programs print into one of the layouts, in order.
 var rewrites = []struct {
-	form        *regexp.Regexp
+	form        func() *regexp.Regexp
 	replacement string
 }{
-	{regexp.MustCompile(`^\[(.*)\]$`), "$1"}, // Slurm's logs and dmesg -T
-	{regexp.MustCompile(`^(?i:mon|tue|wed|thu|fri|sat|sun),? `), ""},
-	{regexp.MustCompile(`^(\d{4})/(\d\d?)/(\d\d?)`), "$1-$2-$3"},
-	{regexp.MustCompile(`^([\d-]{8,10})[Tt_](\d)`), "$1 $2"},
-	{regexp.MustCompile(`^(\pL{3} \d\d?) ([\d:]{8}(?: \S+)?) (\d{4})$`), "$1, $3 $2"}, // date
-	{regexp.MustCompile(`^(\d\d?) (\pL{3}) (\d{4})`), "$2 $1, $3"},                    // mail, and date -R
-	{regexp.MustCompile(`^(\pL{3} \d\d? [\d:]{8}) (\d{6})$`), "$1.$2"},                // opensm.log
+	{text.Pattern(`^\[(.*)\]$`), "$1"}, // Slurm's logs and dmesg -T
+	{text.Pattern(`^(?i:mon|tue|wed|thu|fri|sat|sun),? `), ""},
+	{text.Pattern(`^(\d{4})/(\d\d?)/(\d\d?)`), "$1-$2-$3"},
+	{text.Pattern(`^([\d-]{8,10})[Tt_](\d)`), "$1 $2"},
+	{text.Pattern(`^(\pL{3} \d\d?) ([\d:]{8}(?: \S+)?) (\d{4})$`), "$1, $3 $2"}, // date
+	{text.Pattern(`^(\d\d?) (\pL{3}) (\d{4})`), "$2 $1, $3"},                    // mail, and date -R
+	{text.Pattern(`^(\pL{3} \d\d? [\d:]{8}) (\d{6})$`), "$1.$2"},                // opensm.log
 }
 
 var (
 	// zoneSuffix splits a zone off a time of day, so that a date's day is not taken for an offset.
-	zoneSuffix   = regexp.MustCompile(`^(.*(?::\d\d|\d \d\d|\d \d{6})(?:[.,]\d+)?|[\d-]{10}) ?([+-]\d\d(?::?\d\d)?|[A-Za-z].*)$`)
-	notSeparator = regexp.MustCompile(`[^ :-]`)
-	offsetForm   = regexp.MustCompile(`^(?i:UTC|GMT)?([+-])(\d\d?):?(\d\d)?$`)
+	zoneSuffix   = text.Pattern(`^(.*(?::\d\d|\d \d\d|\d \d{6})(?:[.,]\d+)?|[\d-]{10}) ?([+-]\d\d(?::?\d\d)?|[A-Za-z].*)$`)
+	notSeparator = text.Pattern(`[^ :-]`)
+	offsetForm   = text.Pattern(`^(?i:UTC|GMT)?([+-])(\d\d?):?(\d\d)?$`)
 )
 
 // parseClock reads a date, a time of day or both.
 func parseClock(text string, local *time.Location) (Spec, error) {
 	for _, r := range rewrites {
-		text = r.form.ReplaceAllString(text, r.replacement)
+		text = r.form().ReplaceAllString(text, r.replacement)
 	}
 	zone := ""
-	if match := zoneSuffix.FindStringSubmatch(text); match != nil {
+	if match := zoneSuffix().FindStringSubmatch(text); match != nil {
 		text, zone = match[1], match[2]
 	}
 	failure := errForm
@@ -69,7 +71,7 @@ func parseClock(text string, local *time.Location) (Spec, error) {
 			return Spec{kind: form.kind, at: onDate(fields, fields, location)}, nil
 		}
 		if parseError, ok := errors.AsType[*time.ParseError](err); ok && strings.HasSuffix(parseError.Message, "out of range") &&
-			notSeparator.ReplaceAllString(form.layout, "") == notSeparator.ReplaceAllString(text, "") {
+			notSeparator().ReplaceAllString(form.layout, "") == notSeparator().ReplaceAllString(text, "") {
 			failure = errors.New("the " + strings.Replace(parseError.Message[len(": "):], " out", " is out", 1))
 		}
 	}
@@ -90,7 +92,7 @@ func parseZone(zone string, fields time.Time, local *time.Location) (*time.Locat
 	case "Z", "UTC", "GMT":
 		return time.UTC, nil
 	}
-	if match := offsetForm.FindStringSubmatch(zone); match != nil {
+	if match := offsetForm().FindStringSubmatch(zone); match != nil {
 		hours, _ := strconv.Atoi(match[1] + match[2])
 		minutes, _ := strconv.Atoi(match[1] + match[3])
 		if max(hours, -hours) > 23 || max(minutes, -minutes) > 59 {

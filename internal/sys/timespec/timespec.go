@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/madcap-ib/madcap/internal/sys/text"
 )
 
 // Examples lists the forms, for help texts and errors.
@@ -67,13 +68,13 @@ func parse(text string, local *time.Location) (Spec, error) {
 		return Spec{kind: beforeEnd}, nil
 	case strings.HasPrefix(lower, "@"):
 		return parseEpoch(lower[1:])
-	case epochForm.MatchString(lower) && len(lower) >= len("1000000000"):
+	case epochForm().MatchString(lower) && len(lower) >= len("1000000000"):
 		return Spec{}, fmt.Errorf("seconds since 1970 need an @, as in @%s", lower)
-	case epochForm.MatchString(lower):
+	case epochForm().MatchString(lower):
 		return Spec{}, fmt.Errorf("a number needs a unit, as in %sm", lower)
 	}
 	// An upper-case M is left alone, as it could mean months.
-	if match := ageForm.FindStringSubmatch(strings.ReplaceAll(text, " ", "")); match != nil {
+	if match := ageForm().FindStringSubmatch(strings.ReplaceAll(text, " ", "")); match != nil {
 		back, err := parseAge(match[2])
 		if match[1] == "end-" {
 			return Spec{kind: beforeEnd, back: back}, err
@@ -84,13 +85,13 @@ func parse(text string, local *time.Location) (Spec, error) {
 }
 
 var (
-	epochForm = regexp.MustCompile(`^(\d+)(?:\.(\d{1,9}))?$`)
-	ageForm   = regexp.MustCompile(`^(end-|now-|-)?((?:\d+(?:\.\d+)?[a-z]+?)+?)(?:ago)?$`)
-	agePart   = regexp.MustCompile(`([\d.]+)([a-z]+)`)
+	epochForm = text.Pattern(`^(\d+)(?:\.(\d{1,9}))?$`)
+	ageForm   = text.Pattern(`^(end-|now-|-)?((?:\d+(?:\.\d+)?[a-z]+?)+?)(?:ago)?$`)
+	agePart   = text.Pattern(`([\d.]+)([a-z]+)`)
 )
 
 func parseEpoch(text string) (Spec, error) {
-	match := epochForm.FindStringSubmatch(text)
+	match := epochForm().FindStringSubmatch(text)
 	if match == nil {
 		return Spec{}, errors.New("@ takes seconds since 1970, as in @1769829120")
 	}
@@ -114,7 +115,7 @@ var units = map[string]time.Duration{
 
 func parseAge(text string) (time.Duration, error) {
 	var total float64
-	for _, part := range agePart.FindAllStringSubmatch(text, -1) {
+	for _, part := range agePart().FindAllStringSubmatch(text, -1) {
 		unit, known := units[part[2]]
 		if !known {
 			unit, known = units[strings.TrimSuffix(part[2], "s")]

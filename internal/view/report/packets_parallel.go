@@ -74,9 +74,10 @@ func newParallelWriter(out io.Writer, format packetFormat, workers int) *paralle
 
 func (w *parallelWriter) serve(out io.Writer, format packetFormat) {
 	var buffer []byte
+	reused := new(dissect.Frame)
 	for j := range w.work {
 		buffer, format.lines.Previous = buffer[:0], j.previous
-		for frame := range j.Drain() {
+		for frame := range j.Drain(reused) {
 			buffer = format.appendPacket(buffer, frame)
 		}
 		if j.err = <-j.turn; j.err == nil {

@@ -10,12 +10,12 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/sys/capfile"
+	"github.com/madcap-ib/madcap/internal/sys/text"
 	"github.com/madcap-ib/madcap/internal/wire/capmeta"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -46,10 +46,10 @@ type numberedName struct {
 	created time.Time
 }
 
-var numbered = regexp.MustCompile(`^(.*)_(\d{5,18})_(\d{8}T\d{6}Z|\d{14})((?:\.\w+)*)$`)
+var numbered = text.Pattern(`^(.*)_(\d{5,18})_(\d{8}T\d{6}Z|\d{14})((?:\.\w+)*)$`)
 
 func parseName(path string) numberedName {
-	match := numbered.FindStringSubmatch(filepath.Clean(path))
+	match := numbered().FindStringSubmatch(filepath.Clean(path))
 	if match == nil {
 		return numberedName{}
 	}

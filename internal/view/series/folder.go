@@ -6,18 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/madcap-ib/madcap/internal/sys/text"
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
 var (
 	// setAside matches hidden files, backups, downloads in progress and what madcap has moved aside.
-	setAside    = regexp.MustCompile(`^\.|~$|\.\d+$|\.(bak|old|orig|part|partial|tmp)$`)
-	captureName = regexp.MustCompile(`\.(pcapng|pcap|cap)(\.zst|\.gz)?$`)
+	setAside    = text.Pattern(`^\.|~$|\.\d+$|\.(bak|old|orig|part|partial|tmp)$`)
+	captureName = text.Pattern(`\.(pcapng|pcap|cap)(\.zst|\.gz)?$`)
 )
 
 // Folder yields the captures in a folder, and later those that are added to it.
@@ -84,7 +84,7 @@ func (d *Folder) NewFiles() (files []*File, skipped []Skipped, err error) {
 	entries, err := os.ReadDir(d.path)
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(d.path, entry.Name())
-		if d.seen[withoutCompression(name)] || setAside.MatchString(name) || d.series != "" && parseName(path).series != d.series {
+		if d.seen[withoutCompression(name)] || setAside().MatchString(name) || d.series != "" && parseName(path).series != d.series {
 			continue
 		}
 		if f, err := d.probe(path); f != nil {
@@ -116,7 +116,7 @@ func (d *Folder) probe(path string) (*File, error) {
 	case err == nil:
 		d.seen[withoutCompression(name)] = true
 		return f, nil
-	case captureName.MatchString(name):
+	case captureName().MatchString(name):
 		d.seen[withoutCompression(name)] = true
 		return nil, err
 	}

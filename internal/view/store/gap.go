@@ -110,12 +110,15 @@ func (c *copier) markGap(p *pcapng.Packet) {
 	p.Comments, c.gaps = append(slices.Clip(p.Comments), joined.comment()), slices.DeleteFunc(c.gaps, concerns)
 }
 
-// noteMarkedGap looks for a gap's comment, which comes last.
+// marksGap looks for a gap's comment, which comes last.
+func marksGap(frame *dissect.Frame) bool {
+	last := len(frame.Comments) - 1
+	return last >= 0 && isGapComment(frame.Comments[last])
+}
+
+// noteMarkedGap is told of a frame for which marksGap holds.
 func (l *lane) noteMarkedGap(frame *dissect.Frame) {
 	comment := frame.Comments[len(frame.Comments)-1]
-	if !isGapComment(comment) {
-		return
-	}
 	var stopped, resumed string
 	_, _ = fmt.Sscanf(string(comment), gapFormat, &stopped, &resumed) // What it lacks fails to parse.
 	from, fromErr := time.Parse(time.RFC3339Nano, stopped)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/madcap-ib/madcap/internal/analysis/exchange"
 	"github.com/madcap-ib/madcap/internal/packet/dissect"
 	"github.com/madcap-ib/madcap/internal/sys/timespec"
 	"github.com/madcap-ib/madcap/pcapng"
@@ -71,16 +72,16 @@ func (s *Store) readToEnd(visit Visitor) error {
 }
 
 // readOn deals with the packet that l has put in frame and, if there is no other
-// lane, with those that wait in its buffer. That is nearly every packet.
-func (s *Store) readOn(l *lane, frame *dissect.Frame, visit Visitor) error {
+// lane, with those that wait in its buffer.
+func (s *Store) readOn(l *lane, frame *dissect.Frame, visit Visitor) (err error) {
 	in, isOnly := l.current, l == s.merge.only()
-	for {
+	for more := true; more && err == nil; {
 		// A lone input keeps the numbers that Wireshark gives it.
 		if s.numbered++; len(s.inputs) == 1 {
 			s.numbered = uint64(frame.Packet.Number)
 		}
 		frame.Locate(in.origin(frame.Interface).label(frame, s.numbered))
-		if s.needsAdmission(frame, l) && !s.admit(frame, l) {
+		if !s.admit(frame, l) {
 			return nil
 		}
 		l.noteTime(frame.Timestamp)
@@ -89,20 +90,45 @@ func (s *Store) readOn(l *lane, frame *dissect.Frame, visit Visitor) error {
 			s.index.add(frame, in.id, inWindow)
 		}
 		if visit != nil && inWindow {
-			if err := visit(frame); err != nil {
-				return err
-			}
+			err = visit(frame)
 		}
-		if !isOnly || !in.clock.NextBuffered(&frame.Packet) {
-			return nil
+		switch {
+		case err != nil || !isOnly:
+			more = false
+		case inWindow:
+			more, err = s.readSteadily(l, frame, visit)
+		default:
+			more = in.clock.NextBuffered(&frame.Packet)
 		}
 	}
+	return err
 }
 
-// needsAdmission reports whether admit may have anything to do. Unlike it, it is inlined.
-func (s *Store) needsAdmission(frame *dissect.Frame, l *lane) bool {
-	return l.current.firstFrame == 0 || len(frame.Comments) > 0 || frame.Timestamp > s.until || l.gap != nil ||
-		l.current.snapshot != nil || s.followsJump(frame.Timestamp)
+// readSteadily is readOn for nearly every packet: one that follows another of the
+// window, in order and after no unusual pause. It reports whether it left one in frame.
+func (s *Store) readSteadily(l *lane, frame *dissect.Frame, visit Visitor) (more bool, err error) {
+	in, longestPause := l.current, uint64(min(l.ending.LongestPause, int64(exchange.LongPause)))
+	for in.clock.NextBuffered(&frame.Packet) {
+		timestamp, status := frame.Timestamp, &s.status
+		if uint64(timestamp-status.LastTimestamp) > longestPause || timestamp > s.until ||
+			uint(frame.Interface) >= uint(len(in.origins)) || marksGap(frame) {
+			return true, nil
+		}
+		s.numbered++
+		frame.Previous, status.Frames = status.LastTimestamp, s.numbered
+		status.LastTimestamp, l.ending.LastPacket = timestamp, timestamp
+		frame.Locate(in.origins[frame.Interface].label(frame, s.numbered))
+		s.countInWindow(frame)
+		if s.observe(frame); s.indexed() {
+			s.index.add(frame, in.id, true)
+		}
+		if visit != nil {
+			if err := visit(frame); err != nil {
+				return false, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // admit deals with what comes before the frame that l has just given. It refuses
@@ -112,7 +138,7 @@ func (s *Store) admit(frame *dissect.Frame, l *lane) bool {
 	if in.firstFrame == 0 {
 		s.beginInput(l, frame.Timestamp)
 	}
-	if len(frame.Comments) > 0 {
+	if marksGap(frame) {
 		l.noteMarkedGap(frame)
 	}
 	if frame.Timestamp > s.until {
@@ -178,23 +204,30 @@ func (s *Store) take(frame *dissect.Frame) (inWindow bool) {
 	}
 	frame.Start, frame.Previous = status.FirstTimestamp, status.LastTimestamp
 	status.Frames, status.LastTimestamp = frame.Number, frame.Timestamp
-	s.taken++
 	if inWindow = frame.Timestamp >= s.since; inWindow {
 		if status.Packets == 0 {
 			s.enterWindow(frame)
 		}
-		status.Packets++
-		s.earliestInWindow, s.latestInWindow = min(s.earliestInWindow, frame.Timestamp), max(s.latestInWindow, frame.Timestamp)
-		if frame.IsMAD() {
-			status.MADs++
-		}
+		s.earliestInWindow = min(s.earliestInWindow, frame.Timestamp)
+		s.countInWindow(frame)
 	}
-	if s.analysis == nil {
+	s.observe(frame)
+	return inWindow
+}
+
+func (s *Store) countInWindow(frame *dissect.Frame) {
+	s.latestInWindow = max(s.latestInWindow, frame.Timestamp)
+	if s.status.Packets++; frame.IsMAD() {
+		s.status.MADs++
+	}
+}
+
+func (s *Store) observe(frame *dissect.Frame) {
+	if s.taken++; s.analysis == nil {
 		s.transfers.Observe(frame)
 	} else if s.options.OnlyAnalyze == nil || s.options.OnlyAnalyze(frame) {
 		s.analysis.Observe(frame)
 	}
-	return inWindow
 }
 
 // settle ends the analysis, as there is no more input for now.

@@ -23,11 +23,6 @@ func (s *Store) followsLongPause(timestamp int64) bool {
 	return timestamp-s.status.LastTimestamp > int64(exchange.LongPause)
 }
 
-// followsJump is followsLongPause that also holds for a step back, in one comparison.
-func (s *Store) followsJump(timestamp int64) bool {
-	return uint64(timestamp-s.status.LastTimestamp+int64(jitter)) > uint64(exchange.LongPause+jitter)
-}
-
 // takeSilence tells the analysis how much of the long pause before a frame was recorded.
 func (s *Store) takeSilence(frame uint64, timestamp int64) {
 	if until := min(s.allRecordedUntil(), timestamp); s.status.Frames > 0 && until > s.status.LastTimestamp {
