@@ -139,7 +139,7 @@ func TestLostRequestsBecomeTimeouts(t *testing.T) {
 			if story(got) != "Get timeout Get timeout Get timeout" {
 				t.Fatalf("recorded %q", story(got))
 			}
-			if waited := time.Duration(got[1].Timestamp - got[0].Timestamp); waited < timeout || !bytes.Equal(got[0].MAD, got[1].MAD) {
+			if waited := time.Duration(got[1].Timestamp - got[0].Timestamp); waited < timeout || !bytes.Equal(got[0].MAD[:], got[1].MAD[:]) {
 				t.Errorf("the event came after %v, or is no copy of the request", waited)
 			}
 		})

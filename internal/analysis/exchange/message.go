@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/madcap-ib/madcap/decode/layers"
@@ -45,7 +46,7 @@ type message struct {
 
 // read takes everything but the vantage and the time from a frame with a MAD.
 func (m *message) read(f *dissect.Frame, onEthernet bool) {
-	mad := (*[dissect.MADSize]byte)(f.MAD)
+	mad := f.MAD
 	m.frame, m.mad, m.direction = f, mad, f.Direction
 	m.class, m.method = layers.Class(mad[ibwire.ClassAt]), layers.Method(mad[ibwire.MethodAt])
 	m.tid = binary.BigEndian.Uint64(mad[ibwire.TIDAt:])
@@ -98,7 +99,7 @@ func IsEvent(f *dissect.Frame) bool {
 // IsRefusal reports whether the MAD in a frame refuses a request.
 func IsRefusal(f *dissect.Frame) bool {
 	if f.Class() == layers.ClassCM && f.Method() == layers.MethodSend {
-		m := message{mad: (*[dissect.MADSize]byte)(f.MAD), attribute: f.AttributeID()}
+		m := message{mad: f.MAD, attribute: f.AttributeID()}
 		_, refused := m.refusal()
 		return refused
 	}
@@ -133,7 +134,7 @@ func hashPath(mad *[dissect.MADSize]byte) address {
 	return address(hash | hashed)
 }
 
-// firstBytes returns the first n bytes of b, at most 8, with the first lowest.
+// firstBytes returns the first n bytes of b, from 1 to 8, with the first lowest.
 func firstBytes(b []byte, n int) uint64 {
-	return binary.LittleEndian.Uint64(b) & (1<<(8*uint(min(n, 8))) - 1)
+	return binary.LittleEndian.Uint64(b) & (math.MaxUint64 >> (8 * (8 - min(n, 8)) & 63))
 }

@@ -100,7 +100,7 @@ func (r *Reassembler) Observe(f *dissect.Frame) {
 }
 
 func (r *Reassembler) observe(f *dissect.Frame) {
-	if f.Origin.Events || !usesRMPP((*[dissect.MADSize]byte)(f.MAD)) {
+	if f.Origin.Events || !usesRMPP(f.MAD) {
 		return
 	}
 	m := &r.message

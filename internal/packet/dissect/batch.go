@@ -15,45 +15,64 @@ type Batch struct {
 	WithoutGUIDs bool
 
 	copies []frameCopy
-	// bytes has each frame's data and reassembled transfer in turn, and comments
-	// points into it too.
-	bytes    []byte
+	// bytes has each frame's data in turn.
+	bytes []byte
+	// extras is for the frames that have any, and points into bytes.
+	extras   []frameExtras
 	comments [][]byte
 }
 
 // frameCopy is a Frame without what Locate can find again.
 type frameCopy struct {
-	timestamp, start, previous int64
-	drops                      uint64
-	origin                     *capmeta.Interface
-	data, reassembled          []byte
 	facts                      Facts
+	timestamp, start, previous int64
+	number                     uint64
+	origin                     *capmeta.Interface
 	names                      [2]string
 	guids                      [2]uint64
 
-	number                  uint64
-	length, iface, comments uint32
-	link                    pcapng.LinkType
-	direction               pcapng.Direction
+	dataStart, dataEnd, length, iface uint32
+	link                              pcapng.LinkType
+	direction                         pcapng.Direction
+	hasExtras                         bool
+}
+
+// frameExtras is the part of a frame's copy that a sweep's frames lack.
+type frameExtras struct {
+	drops       uint64
+	reassembled []byte
+	comments    [][]byte
 }
 
 // Add copies a frame, whose Origin must not change afterwards.
 func (b *Batch) Add(f *Frame) {
-	b.copies = slices.Grow(b.copies, 1)[:len(b.copies)+1]
+	if len(b.copies) == cap(b.copies) {
+		b.copies = slices.Grow(b.copies, 1)
+	}
+	b.copies = b.copies[:len(b.copies)+1]
 	c := &b.copies[len(b.copies)-1]
-	c.timestamp, c.start, c.previous, c.drops = f.Timestamp, f.Start, f.Previous, f.Drops
-	c.number, c.length, c.iface, c.comments = f.Number, uint32(f.Length), uint32(f.Interface), uint32(len(f.Comments))
-	c.link, c.direction, c.origin = f.link, f.Direction, f.Origin
 	c.facts = f.Facts
-	c.data, c.reassembled = b.keep(f.Data), b.keep(f.Reassembled)
+	c.timestamp, c.start, c.previous, c.number = f.Timestamp, f.Start, f.Previous, f.Number
+	c.length, c.iface, c.link, c.direction = uint32(f.Length), uint32(f.Interface), f.link, f.Direction
+	c.dataStart, c.dataEnd = uint32(len(b.bytes)), uint32(len(b.bytes)+len(f.Data))
+	c.origin = f.Origin
+	b.bytes = append(b.bytes, f.Data...)
+	if c.hasExtras = f.Drops != 0 || f.Reassembled != nil || len(f.Comments) > 0; c.hasExtras {
+		b.addExtras(f)
+	}
 	c.names[source] = f.nodeName(source)
 	c.names[destination] = f.nodeName(destination)
-	if c.guids = [2]uint64{}; !b.WithoutGUIDs {
+	if !b.WithoutGUIDs {
 		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
 	}
+}
+
+func (b *Batch) addExtras(f *Frame) {
+	first := len(b.comments)
 	for _, comment := range f.Comments {
 		b.comments = append(b.comments, b.keep(comment))
 	}
+	b.extras = append(b.extras, frameExtras{f.Drops, b.keep(f.Reassembled), b.comments[first:]})
 }
 
 func (b *Batch) keep(data []byte) []byte {
@@ -67,7 +86,7 @@ func (b *Batch) keep(data []byte) []byte {
 
 // Size returns roughly how many bytes the copies take.
 func (b *Batch) Size() int {
-	const perCopy, perComment = 256, 24
+	const perCopy, perComment = 256, 32
 	return len(b.bytes) + perCopy*len(b.copies) + perComment*len(b.comments)
 }
 
@@ -75,19 +94,18 @@ func (b *Batch) Size() int {
 // keeps its own f, which remembers the text that it has written.
 func (b *Batch) Drain(f *Frame) iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
-		copies, comments := b.copies, b.comments
-		b.copies, b.bytes, b.comments = b.copies[:0], b.bytes[:0], b.comments[:0]
+		copies, bytes, extras := b.copies, b.bytes, b.extras
+		b.copies, b.bytes, b.extras, b.comments = copies[:0], bytes[:0], extras[:0], b.comments[:0]
 		for i := range copies {
 			c := &copies[i]
-			f.Timestamp, f.Start, f.Previous, f.Drops = c.timestamp, c.start, c.previous, c.drops
-			f.Number, f.Length, f.Interface, f.Direction = c.number, int(c.length), int(c.iface), c.direction
-			f.Data, f.Origin, f.copied = c.data, c.origin, c
-			if c.comments > 0 || len(f.Comments) > 0 {
-				f.Comments, comments = comments[:c.comments], comments[c.comments:]
-			}
+			f.Timestamp, f.Start, f.Previous, f.Number = c.timestamp, c.start, c.previous, c.number
+			f.Length, f.Interface, f.Direction = int(c.length), int(c.iface), c.direction
+			f.Drops, f.Comments = 0, f.Comments[:0]
+			f.Data, f.Origin, f.copied = bytes[c.dataStart:c.dataEnd], c.origin, c
 			f.Locate(c.link)
-			f.Facts = c.facts
-			f.Reassembled = c.reassembled
+			if f.Facts = c.facts; c.hasExtras {
+				f.Drops, f.Reassembled, f.Comments, extras = extras[0].drops, extras[0].reassembled, extras[0].comments, extras[1:]
+			}
 			if !yield(f) {
 				return
 			}

@@ -38,7 +38,7 @@ func (f *Frame) endpoint(e end) *Endpoint {
 
 func (f *Frame) nodeName(e end) string {
 	if f.copied != nil {
-		return f.copied.names[e&destination]
+		return f.copied.names[e]
 	}
 	if node := f.endpoint(e).Node; node != 0 && f.Names != nil {
 		return f.Names.NodeName(node)
@@ -48,7 +48,7 @@ func (f *Frame) nodeName(e end) string {
 
 func (f *Frame) nodeGUID(e end) uint64 {
 	if f.copied != nil {
-		return f.copied.guids[e&destination]
+		return f.copied.guids[e]
 	}
 	if node := f.endpoint(e).Node; node != 0 && f.Names != nil {
 		return f.Names.NodeGUID(node)
@@ -92,21 +92,21 @@ func (f *Frame) AppendSource(dst []byte) []byte { return f.appendEnd(dst, source
 func (f *Frame) AppendDestination(dst []byte) []byte { return f.appendEnd(dst, destination) }
 
 func (f *Frame) appendEnd(dst []byte, e end) []byte {
+	at := *f.endpoint(e)
 	if name := f.nodeName(e); name == "" {
 		dst = f.appendPlace(dst, e)
 	} else {
-		dst = f.appendName(dst, e, name, false)
+		dst = f.memory().appendName(dst, at.Node, name, false)
 	}
-	if port := f.endpoint(e).Port; port != 0 {
-		dst = appendNumber(dst, " port ", uint64(port))
+	if at.Port != 0 {
+		dst = appendUint8(append(dst, " port "...), at.Port)
 	}
 	return dst
 }
 
-// appendName appends the name of an end's node, fit for a terminal or for the inside of a JSON string.
-func (f *Frame) appendName(dst []byte, e end, name string, isJSON bool) []byte {
-	names := &f.memory().plainNames
-	plain := &names[f.endpoint(e).Node%NodeID(len(names))]
+// appendName appends a node's name, fit for a terminal or for the inside of a JSON string.
+func (r *recentTexts) appendName(dst []byte, node NodeID, name string, isJSON bool) []byte {
+	plain := &r.plainNames[node%NodeID(len(r.plainNames))]
 	if name == *plain {
 		return append(dst, name...)
 	}

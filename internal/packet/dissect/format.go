@@ -88,23 +88,6 @@ func appendMAC(dst, address []byte) []byte {
 	return dst
 }
 
-func appendRoute(dst, ports []byte) []byte {
-	if len(ports) == 0 {
-		return dst
-	}
-	for _, port := range ports {
-		switch {
-		case port < 10:
-			dst = append(dst, '0'+port, ',')
-		case port < 100:
-			dst = append(dst, '0'+port/10, '0'+port%10, ',')
-		default:
-			dst = append(dst, '0'+port/100, '0'+port/10%10, '0'+port%10, ',')
-		}
-	}
-	return dst[:len(dst)-1]
-}
-
 // notation is what it takes to write a value, whichever sort of field it is from.
 type notation struct {
 	valueType Type

@@ -39,9 +39,8 @@ type Frame struct {
 	Start, Previous int64
 
 	Offsets Offsets
-	// MAD is nil unless the frame holds one. It is always MADSize bytes long:
-	// what lies past Captured is zero.
-	MAD []byte
+	// MAD is nil unless the frame holds one. What lies past Captured is zero.
+	MAD *[MADSize]byte
 	// Captured is how many bytes of the MAD the frame holds.
 	Captured int
 

@@ -124,11 +124,11 @@ func (g *gap) fillTime(f *Frame, dst []byte) []byte {
 }
 
 func (g *gap) fillName(f *Frame, dst []byte) []byte {
-	return f.appendName(dst, end(g.value), f.recent.values.names[g.value], false)
+	return f.recent.appendName(dst, f.endpoint(end(g.value)).Node, f.recent.values.names[g.value], false)
 }
 
 func (g *gap) fillNameInJSON(f *Frame, dst []byte) []byte {
-	return f.appendName(dst, end(g.value), f.recent.values.names[g.value], true)
+	return f.recent.appendName(dst, f.endpoint(end(g.value)).Node, f.recent.values.names[g.value], true)
 }
 
 func (g *gap) fillWireDecimal(f *Frame, dst []byte) []byte {

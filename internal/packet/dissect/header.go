@@ -92,7 +92,7 @@ func (f *Frame) rmpp() rmppHeader {
 	if f.MAD[ibwire.RMPPFlagsAt]&ibwire.RMPPActive == 0 || !f.Class().HasRMPP() || f.IsOmniPath() || f.Captured < ibwire.RMPPPayloadAt {
 		return nil
 	}
-	return f.MAD
+	return f.MAD[:]
 }
 
 func (r rmppHeader) version() byte   { return r[ibwire.RMPPVersionAt] }

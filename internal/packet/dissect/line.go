@@ -38,7 +38,8 @@ func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	if !l.Unaligned {
 		width := columns(dst[start:])
 		l.endsWidth = max(l.endsWidth, endsWidth, min(width, widestEndsKept))
-		dst = append(dst, spaces[:max(l.endsWidth-width, 0)]...)
+		padded := len(dst) + max(l.endsWidth-width, 0)
+		dst = append(dst, spaces[:widestEndsKept]...)[:padded] // A constant is copied without a call.
 	}
 	dst = append(dst, "  "...)
 

@@ -24,7 +24,7 @@ func (f *Frame) Locate(link pcapng.LinkType) {
 		f.Offsets, f.Captured, f.isUsual = usualOffsets, MADSize, true
 	}
 	record := (*[usualMAD + MADSize]byte)(data)
-	f.MAD, f.erfLoss = record[usualMAD:], binary.BigEndian.Uint16(record[erfLossAt:])
+	f.MAD, f.erfLoss = (*[MADSize]byte)(record[usualMAD:]), binary.BigEndian.Uint16(record[erfLossAt:])
 	f.readLIDs(record[usualLRH:])
 }
 
@@ -194,9 +194,9 @@ func (f *Frame) locateTransport(data []byte, at, end int) {
 	f.Offsets.DETH, f.Offsets.MAD = at+ibwire.BTHSize, start
 	f.Captured = min(end-start, MADSize)
 	if f.Captured == MADSize {
-		f.MAD = data[start : start+MADSize : start+MADSize]
+		f.MAD = (*[MADSize]byte)(data[start:])
 		return
 	}
 	clear(f.padded[copy(f.padded[:], data[start:end]):])
-	f.MAD = f.padded[:]
+	f.MAD = &f.padded
 }

@@ -16,7 +16,7 @@ import (
 func firstPacket(t *testing.T, sample string) (packet, mad []byte) {
 	replay(t, sample, func(f *dissect.Frame) {
 		if packet == nil {
-			packet, mad = bytes.Clone(f.Data), bytes.Clone(f.MAD)
+			packet, mad = bytes.Clone(f.Data), bytes.Clone(f.MAD[:])
 		}
 	})
 	return packet, mad
@@ -66,7 +66,7 @@ func TestEveryLinkTypeGivesTheSameMAD(t *testing.T) {
 		"another link type":    {101, ip, nil},
 	} {
 		f := locate(tt.link, tt.packet)
-		if !bytes.Equal(f.MAD, tt.want) || f.Problem() != dissect.WellFormed {
+		if f.IsMAD() != (tt.want != nil) || f.IsMAD() && !bytes.Equal(f.MAD[:], tt.want) || f.Problem() != dissect.WellFormed {
 			t.Errorf("%s: got %x (%v)", name, f.MAD, f.Problem())
 		}
 		checkFrame(t, f)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -33,15 +34,42 @@ func appendChars(dst []byte, word uint64, n int) []byte {
 
 func appendUint(dst []byte, v uint64) []byte {
 	switch {
-	case v < 10:
-		return append(dst, '0'+byte(v))
-	case v < 100:
-		return append(dst, '0'+byte(v)/10, '0'+byte(v)%10)
+	case v <= math.MaxUint8:
+		return appendUint8(dst, uint8(v))
 	case v >= 1e8:
 		return strconv.AppendUint(dst, v, 10)
 	}
 	digits := decimalDigits(v)
 	return appendChars(dst, digits+zeroChars, 8-bits.TrailingZeros64(digits)/8)
+}
+
+// byteTexts has, for each byte, its digits, first lowest, then a comma, and in the top byte the number of digits.
+var byteTexts = func() (texts [256]uint64) {
+	for v := range texts {
+		var text [8]byte
+		text[7] = byte(len(append(strconv.AppendInt(text[:0], int64(v), 10), ',')) - 1)
+		texts[v] = binary.LittleEndian.Uint64(text[:])
+	}
+	return texts
+}()
+
+func appendUint8(dst []byte, v uint8) []byte {
+	return binary.LittleEndian.AppendUint32(dst, uint32(byteTexts[v]))[:len(dst)+int(byteTexts[v]>>56)]
+}
+
+// appendRoute appends port numbers with commas between them.
+func appendRoute(dst, ports []byte) []byte {
+	if len(ports) == 0 {
+		return dst
+	}
+	end := len(dst)
+	dst = slices.Grow(dst, 4*len(ports))
+	for _, port := range ports {
+		text := byteTexts[port]
+		binary.LittleEndian.PutUint32(dst[end:end+4:end+4], uint32(text))
+		end += int(text>>56) + 1
+	}
+	return dst[:end-1]
 }
 
 // appendNumber appends some words and then v in decimal.
@@ -51,19 +79,14 @@ func appendNumber(dst []byte, before string, v uint64) []byte {
 
 // appendPadded appends v with spaces in front, to a width of at most eight.
 func appendPadded(dst []byte, v uint64, width int) []byte {
-	const allSpaces = ' ' * eachByte
-	switch {
-	case v < 10:
-		return appendChars(dst, allSpaces+('0'-' '+v)<<56, max(width, 1))
-	case v < 100:
-		return appendChars(dst, allSpaces+('0'-' '+v/10)<<48+('0'-' '+v%10)<<56, max(width, 2))
-	case v >= 1e8:
+	if v >= 1e8 {
 		return appendUint(dst, v)
 	}
 	digits := decimalDigits(v)
-	leading := min(bits.TrailingZeros64(digits)/8, 7)
-	toSpaces := uint64(('0'-' ')*eachByte) >> (64 - 8*leading)
-	return appendChars(dst, digits+zeroChars-toSpaces, max(width, 8-leading))
+	// The bits below the first digit, of which the last is always shown.
+	leading := bits.TrailingZeros64(digits|1<<56) &^ 7
+	toSpaces := uint64(('0'-' ')*eachByte) &^ (math.MaxUint64 << (leading & 63))
+	return appendChars(dst, digits+zeroChars-toSpaces, max(width, 8-leading>>3))
 }
 
 // appendFraction appends a point and v in six or nine digits.

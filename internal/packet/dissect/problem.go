@@ -81,7 +81,7 @@ func (f *Frame) headerProblem() Problem {
 			return WellFormed
 		}
 	}
-	mad := (*[MADSize]byte)(f.MAD)
+	mad := f.MAD
 	class, toQP0 := layers.Class(mad[ibwire.ClassAt]), queuePair(f.Data[f.Offsets.BTH+4:]) == 0
 	switch version := mad[ibwire.BaseVersionAt]; {
 	case version == layers.BaseVersionOmniPath:

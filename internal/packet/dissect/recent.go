@@ -15,7 +15,7 @@ type recentTexts struct {
 	ofBytes    [512]recentText
 	operations [128]operation
 	// plainNames has names of nodes that need no escaping, by NodeID.
-	plainNames [256]string
+	plainNames [2048]string
 	stencils   [512]stencil
 	// key and values are those of the frame whose stencil was last asked for.
 	key    stencilKey

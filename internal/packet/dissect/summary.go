@@ -34,7 +34,7 @@ func (f *Frame) IsFailure() bool {
 		syndrome, ok := f.Syndrome()
 		return ok && syndrome.IsFatal() && f.Opcode().IsReliableConnection()
 	}
-	return ibwire.ReportsFailure((*[MADSize]byte)(f.MAD)) || f.Problem() != WellFormed || f.Notes().Event != capmeta.EventNone
+	return ibwire.ReportsFailure(f.MAD) || f.Problem() != WellFormed || f.Notes().Event != capmeta.EventNone
 }
 
 func (f *Frame) retries() uint32 {
@@ -73,7 +73,7 @@ type operation struct {
 
 // operation returns the frame's, from among those met lately if it can.
 func (f *Frame) operation() *operation {
-	mad := (*[MADSize]byte)(f.MAD)
+	mad := f.MAD
 	key := 1<<48 | uint64(binary.BigEndian.Uint32(mad[:]))<<16 | uint64(binary.BigEndian.Uint16(mad[ibwire.AttributeAt:]))
 	o := &f.memory().operations[key*hashMultiplier>>57]
 	if o.key != key {

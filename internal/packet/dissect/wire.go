@@ -127,7 +127,7 @@ func (s *wireSource) shortcutFor(f *Frame) (*shortcut, *[MADSize]byte) {
 	if f.Captured != MADSize {
 		return nil, nil
 	}
-	mad := (*[MADSize]byte)(f.MAD)
+	mad := f.MAD
 	if c := &s.shortcuts[mad[ibwire.ClassAt]]; c.isUsable && mad[ibwire.BaseVersionAt] != layers.BaseVersionOmniPath {
 		return c, mad
 	}

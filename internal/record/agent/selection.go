@@ -29,7 +29,7 @@ func (s *Selection) keeps(frame *dissect.Frame) bool {
 	}
 	header := s.Header
 	header.ErrorsOnly = false // The frame knows more failures than the MAD's header shows.
-	if header != (capture.Filter{}) && (!frame.IsMAD() || !header.Match(frame.MAD, false)) {
+	if header != (capture.Filter{}) && (!frame.IsMAD() || !header.Match(frame.MAD[:], false)) {
 		return false
 	}
 	return s.Match == nil || s.Match(frame)

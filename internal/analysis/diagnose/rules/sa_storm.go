@@ -157,7 +157,7 @@ func init() {
 
 func (r *saStorm) request(f *dissect.Frame) {
 	// Reports come from the SA, and acknowledgements of a table ask nothing new.
-	if f.Method() == layers.MethodReport || isRMPPFollowUp(f.MAD) {
+	if f.Method() == layers.MethodReport || isRMPPFollowUp(f.MAD[:]) {
 		return
 	}
 	request := saRequest{Moment: r.momentOf(f), client: f.Facts.Source.Node, attribute: f.AttributeID()}

@@ -14,13 +14,17 @@ type quietPass struct {
 	routeHash uint64
 	from, to  fabric.NodeID
 	kind      kind
-	hops      uint8
+	// hops counts those of its route, which start at firstHop in quietPasses.hops.
+	hops     uint8
+	firstHop uint32
 }
 
-// quietPasses holds some in a row, and the hops of each in turn.
+// quietPasses holds some in a row. One that took the hops of the one before shares them.
 type quietPasses struct {
 	passes []quietPass
 	hops   []fabric.Hop
+	// lastHops is the HopsHash of the last pass.
+	lastHops uint64
 }
 
 func (q *quietPasses) clear() { q.passes, q.hops = q.passes[:0], q.hops[:0] }
@@ -36,22 +40,28 @@ func (l *trafficLog) addQuietPass(t *exchange.Transaction) {
 		l.passes, l.olderQuiet, l.newerQuiet = l.passes[:0], l.newerQuiet, l.olderQuiet
 		q.clear()
 	}
-	q.passes = append(q.passes, quietPass{})
+	if q.passes == nil {
+		const usualHops = 4
+		q.passes, q.hops = make([]quietPass, 0, keptQuietPasses), make([]fabric.Hop, 0, usualHops*keptQuietPasses)
+	}
+	if len(q.passes) == 0 || t.HopsHash != q.lastHops {
+		q.hops, q.lastHops = append(q.hops, t.Hops...), t.HopsHash
+	}
+	q.passes = q.passes[:len(q.passes)+1]
 	p := &q.passes[len(q.passes)-1]
 	p.From, p.To, p.routeHash = t.Start, t.LastSent, routeHash(t, noLID)
-	p.from, p.to, p.kind, p.hops = t.Requester.Node, t.Responder.Node, kindOf(t), uint8(len(t.Hops))
-	q.hops = append(q.hops, t.Hops...)
+	p.from, p.to, p.kind = t.Requester.Node, t.Responder.Node, kindOf(t)
+	p.hops, p.firstHop = uint8(len(t.Hops)), uint32(len(q.hops)-len(t.Hops))
 }
 
 // allPasses returns the passes, the quiet ones included.
 func (l *trafficLog) allPasses() []pass {
 	for _, q := range [...]*quietPasses{&l.olderQuiet, &l.newerQuiet} {
-		hops := q.hops
 		for _, p := range q.passes {
 			route := l.intern(p.routeHash, &usedRoute{
-				from: p.from, to: p.to, directed: true, lid: noLID, out: hops[:p.hops], end: fabric.RouteComplete,
+				from: p.from, to: p.to, directed: true, lid: noLID, out: q.hops[p.firstHop:][:p.hops], end: fabric.RouteComplete,
 			})
-			l.passes, hops = append(l.passes, pass{route, p.Period, p.kind, 1}), hops[p.hops:]
+			l.passes = append(l.passes, pass{route, p.Period, p.kind, 1})
 		}
 		q.clear()
 	}
