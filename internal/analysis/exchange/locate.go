@@ -27,7 +27,9 @@ func (a *Analyzer) locateRequest(m *message, t *openTransaction) {
 	}
 	t.route.IsSet = m.method == layers.MethodSet
 	t.Requester = dissect.Endpoint{Node: t.route.Source}
-	t.Responder = a.subject(t.route.Target.Node, m.mad)
+	if t.Responder = a.subject(t.route.Target.Node, m.mad); t.Responder.Port != 0 {
+		a.fabric.Expect(fabric.PortID(t.Responder))
+	}
 }
 
 // relocate updates t after its response has shown who its ends really are.

@@ -1,6 +1,9 @@
 package fabric
 
-import "github.com/madcap-ib/madcap/internal/wire/ibwire"
+import (
+	"github.com/madcap-ib/madcap/internal/sys/prefetch"
+	"github.com/madcap-ib/madcap/internal/wire/ibwire"
+)
 
 // Route is where the model thinks that a request comes from and goes to.
 type Route struct {
@@ -106,7 +109,10 @@ func (f *Fabric) walkOn(path []byte) RouteEnd {
 		} else if at = f.addNeighbour(via); at.Node == 0 {
 			return RouteUnknown
 		}
-		at.Node = f.Resolve(at.Node)
+		if at.Node = f.Resolve(at.Node); i == len(path)-1 {
+			f.Expect(at)
+			f.expectNeighbours(n, int(out)+1)
+		}
 		from = at.Node
 		w.returnPath |= uint64(at.Port) << (8 * uint(i))
 		w.hops = append(w.hops, Hop{})
@@ -114,6 +120,20 @@ func (f *Fabric) walkOn(path []byte) RouteEnd {
 		w.hops[i].From, w.hops[i].To, w.hashes[i] = via, at, hash
 	}
 	return RouteComplete
+}
+
+// Expect says that a port is about to be read, which is then faster.
+func (f *Fabric) Expect(id PortID) { prefetch.Start(f.Port(id)) }
+
+// expectNeighbours is Expect for the next two routes of a sweep, which goes through a
+// switch's ports in order. Each step loads what the next needs to find its own.
+func (f *Fabric) expectNeighbours(n *Node, port int) {
+	if port+1 < len(n.Ports) {
+		prefetch.Start(&n.Ports[port+1])
+	}
+	if port < len(n.Ports) {
+		prefetch.Start(f.Node(n.Ports[port].Peer.Node))
+	}
 }
 
 // HashHops returns a number that is equal for equal lists of hops, and zero for none.

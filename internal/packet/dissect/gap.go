@@ -12,21 +12,20 @@ import (
 
 // gap is a place in a stencil, with the text that leads to it.
 type gap struct {
-	// lead is copied whole and then cut to its length, which is faster than copying less.
-	lead       [leadSize]byte
-	leadLength int
-	fill       filler
+	lead []byte
+	// shortLead holds a lead that fits. Copying all of it is faster than copying less.
+	shortLead [shortLeadSize]byte
+	fill      filler
 	// The rest is for fill. value is an index into gapValues. bit is where a wire field
 	// starts in the frame, or where the headers before a body end in the MAD.
 	value, width, hexBits uint8
 	bit                   int
 	shown                 *shownField
-	text                  []byte
 	// isBare says that JSON needs no quotes around the value.
 	isBare bool
 }
 
-const leadSize = 32
+const shortLeadSize = 32
 
 // filler appends what a frame has in a gap.
 type filler func(g *gap, f *Frame, dst []byte) []byte
@@ -107,7 +106,6 @@ func (fd *shownField) valueGap(isJSON bool) (g gap, ok bool) {
 
 func (g *gap) number(f *Frame) uint64 { return f.recent.values.numbers[g.value] }
 
-func (g *gap) fillText(_ *Frame, dst []byte) []byte    { return append(dst, g.text...) }
 func (g *gap) fillDecimal(f *Frame, dst []byte) []byte { return appendUint(dst, g.number(f)) }
 func (g *gap) fillSeconds(f *Frame, dst []byte) []byte { return appendSeconds(dst, int64(g.number(f))) }
 

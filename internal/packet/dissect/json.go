@@ -193,17 +193,28 @@ func (w *jsonWriter) writeFields(r *region, selected selection) {
 	case plan.repeats:
 		w.writeRepeating(r, plan)
 	default:
-		w.writePrepared(r, plan)
+		w.writePrepared(r, plan, 0, len(plan.fields))
 	}
 }
 
-// writeRepeating is writePrepared from memory, if it can be.
+// writeRepeating is writePrepared from memory, if it can be. A layout's first half
+// often has an address that differs where the rest does not, so each is kept by itself.
 func (w *jsonWriter) writeRepeating(r *region, plan *plan) {
-	style, data, start := textStyle{layout: r.layout, depth: inJSON, keys: w.keys}, r.data[:r.layout.Size], len(w.dst)
+	middle := 0
+	if plan.secondHalf > 0 {
+		middle = r.layout.Size / 2
+		w.writeRemembered(r, plan, 0, plan.secondHalf, r.data[:middle])
+	}
+	w.writeRemembered(r, plan, plan.secondHalf, len(plan.fields), r.data[middle:r.layout.Size])
+}
+
+// writeRemembered is writePrepared for fields that lie within data.
+func (w *jsonWriter) writeRemembered(r *region, plan *plan, first, end int, data []byte) {
+	style, start := textStyle{layout: r.layout, modifier: uint32(first), depth: inJSON, keys: w.keys}, len(w.dst)
 	if recent, ok := w.frame.recall(style, data); ok {
 		w.dst = append(w.dst, recent.text...)
 	} else {
-		w.writePrepared(r, plan)
+		w.writePrepared(r, plan, first, end)
 		recent.keep(style, data, w.dst[start:])
 	}
 }
@@ -223,12 +234,12 @@ func (w *jsonWriter) writeField(r *region, wire *fieldPlan, selected selection) 
 	}
 }
 
-// writePrepared is a faster writeField for all fields of a whole layout.
-func (w *jsonWriter) writePrepared(r *region, plan *plan) {
+// writePrepared is a faster writeField for some fields of a whole layout.
+func (w *jsonWriter) writePrepared(r *region, plan *plan, first, end int) {
 	prepared := plan.jsonText.get(plan, jsonMember)
-	for i := range prepared {
+	for i := first; i < end; i++ {
 		switch p, wire := &prepared[i], &plan.fields[i]; {
-		case wire.varies && w.cutting != nil:
+		case wire.varies && w.cutting != nil && !isCustomary(wire.Field, r.data):
 			w.leaveMember(wire.key, wireGap(r, wire, true))
 		case p.texts == nil || wire.isArray && len(p.texts) == 1:
 			w.writeField(r, wire, selection{})

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/madcap-ib/madcap/internal/wire/ibwire"
 )
 
 // Numbers are most of all output. These functions work out eight digits at once
@@ -57,19 +59,20 @@ func appendUint8(dst []byte, v uint8) []byte {
 	return binary.LittleEndian.AppendUint32(dst, uint32(byteTexts[v]))[:len(dst)+int(byteTexts[v]>>56)]
 }
 
-// appendRoute appends port numbers with commas between them.
+// appendRoute appends the port numbers of a route, of which there are at most 64, with commas between them.
 func appendRoute(dst, ports []byte) []byte {
+	const longest = 4 * (ibwire.MaxHops + 1)
 	if len(ports) == 0 {
 		return dst
 	}
-	end := len(dst)
-	dst = slices.Grow(dst, 4*len(ports))
+	dst = slices.Grow(dst, longest+4)
+	room, length := (*[longest + 4]byte)(dst[len(dst):cap(dst)]), uint64(0)
 	for _, port := range ports {
 		text := byteTexts[port]
-		binary.LittleEndian.PutUint32(dst[end:end+4:end+4], uint32(text))
-		end += int(text>>56) + 1
+		binary.LittleEndian.PutUint32(room[length%longest:], uint32(text))
+		length += text>>56 + 1
 	}
-	return dst[:end-1]
+	return dst[:len(dst)+int(length)-1]
 }
 
 // appendNumber appends some words and then v in decimal.

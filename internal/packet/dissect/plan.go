@@ -28,6 +28,8 @@ type plan struct {
 	holdsKeys     bool
 	// repeats says that the layout's text is worth remembering.
 	repeats bool
+	// secondHalf is the field that starts the second half of a long layout, or zero.
+	secondHalf int
 	// isNumbered says that the attribute modifier numbers the elements of an array.
 	isNumbered bool
 	fields     []fieldPlan
@@ -116,6 +118,9 @@ func newPlan(layout *field.Layout) *plan {
 		p.hasComponents, p.isNumbered = p.hasComponents || f.Mask != 0, p.isNumbered || f.First != nil
 		if isSensitive(f) {
 			p.sensitive = append(p.sensitive, f)
+		}
+		if layout.Size >= len(smpData{}) && f.Offset == 8*(layout.Size/2) {
+			p.secondHalf = i
 		}
 		if f.Label == "PortSelect" {
 			p.portSelect = f

@@ -1,6 +1,7 @@
 package dissect
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/madcap-ib/madcap/internal/wire/field"
@@ -16,13 +17,16 @@ type preparedField struct {
 	offset, width int
 }
 
+// appendPrepared appends the text of one of a field's values.
+type appendPrepared func([]byte, *fieldPlan, Value) []byte
+
 // preparedLayout has a preparedField for each field of a layout, made on first use.
 type preparedLayout struct {
 	once   sync.Once
 	fields []preparedField
 }
 
-func (p *preparedLayout) get(of *plan, write func(*fieldPlan, Value) []byte) []preparedField {
+func (p *preparedLayout) get(of *plan, write appendPrepared) []preparedField {
 	p.once.Do(func() {
 		p.fields = make([]preparedField, len(of.fields))
 		for i := range of.fields {
@@ -32,7 +36,7 @@ func (p *preparedLayout) get(of *plan, write func(*fieldPlan, Value) []byte) []p
 	return p.fields
 }
 
-func prepare(wire *fieldPlan, write func(*fieldPlan, Value) []byte) preparedField {
+func prepare(wire *fieldPlan, write appendPrepared) preparedField {
 	p := preparedField{offset: wire.Offset, width: wire.Width}
 	if !isPlainNumber(wire.Field) {
 		return p
@@ -42,8 +46,16 @@ func prepare(wire *fieldPlan, write func(*fieldPlan, Value) []byte) preparedFiel
 	if wire.Width <= widestTabled && !wire.Secret {
 		p.texts = make([]string, 1<<wire.Width)
 	}
+	var text []byte
+	var all strings.Builder
 	for v := range p.texts {
-		p.texts[v] = string(write(wire, Value{Uint: uint64(v)}))
+		text = write(text[:0], wire, Value{Uint: uint64(v)})
+		if v == 0 {
+			const longerNumber = 2
+			all.Grow(len(p.texts) * (len(text) + longerNumber))
+		}
+		all.Write(text)
+		p.texts[v] = all.String()[all.Len()-len(text):]
 	}
 	return p
 }
@@ -54,23 +66,23 @@ func (p *preparedField) read(data []byte, i int) uint64 {
 	return field.Bits(data[:cap(data)], p.offset+i*p.width, p.width)
 }
 
-// treeLine returns a whole line at the greatest indentation, or for an array's
-// element the end of one. It returns nothing where the text depends on the frame.
-func treeLine(wire *fieldPlan, v Value) (line []byte) {
+// treeLine appends a whole line at the greatest indentation, or for an array's
+// element the end of one. It appends nothing where the text depends on the frame.
+func treeLine(line []byte, wire *fieldPlan, v Value) []byte {
 	if wire.Name == "mad.attr" || wire.Name == "mad.status" || wire.Parent == field.MulticastForwardingTable {
-		return nil
+		return line
 	}
 	if !wire.IsArray() {
-		line = []byte(wire.line)
+		line = append(line, wire.line...)
 	}
 	return append((*Frame)(nil).appendDescribed(line, wire, v, MaskKeys), '\n')
 }
 
-// jsonMember returns a key and its value, or for an array's element only the value.
-func jsonMember(wire *fieldPlan, v Value) []byte {
-	var w jsonWriter
+// jsonMember appends a key and its value, or for an array's element only the value.
+func jsonMember(dst []byte, wire *fieldPlan, v Value) []byte {
+	w := jsonWriter{dst: dst}
 	if !wire.IsArray() {
-		w.dst = []byte(wire.key)
+		w.dst = append(w.dst, wire.key...)
 	}
 	w.writeValue(wire.notation, v)
 	return w.dst

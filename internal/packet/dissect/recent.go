@@ -38,7 +38,7 @@ type recentText struct {
 // textStyle is all but the bytes that decides a remembered text.
 type textStyle struct {
 	layout *field.Layout
-	// modifier numbers the elements of a table. depth is that of a tree, or inJSON.
+	// modifier numbers the elements of a table, or in JSON is the first field. depth is that of a tree, or inJSON.
 	modifier uint32
 	depth    int8
 	keys     Keys

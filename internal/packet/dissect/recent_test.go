@@ -16,11 +16,11 @@ import (
 	"github.com/madcap-ib/madcap/pcapng"
 )
 
-// oddNames has names that need escaping in a terminal, in JSON or in both. Nodes 1 and 257 share a place in memory.
+// oddNames has names that need escaping in a terminal, in JSON or in both. Nodes 1 and 2049 share a place in memory.
 type oddNames struct{}
 
 func (oddNames) NodeName(id dissect.NodeID) string {
-	return map[dissect.NodeID]string{1: "leaf01", 2: `a "b"`, 3: "c\\d\x1b\xff", 4: "µ", 257: "spine01"}[id]
+	return map[dissect.NodeID]string{1: "leaf01", 2: `a "b"`, 3: "c\\d\x1b\xff", 4: "µ", 2049: "spine01"}[id]
 }
 
 func (oddNames) NodeGUID(id dissect.NodeID) uint64 { return uint64(id%4) << 56 }
@@ -40,7 +40,7 @@ func smallChanges() []func(*dissect.Frame) {
 		func(f *dissect.Frame) { f.Facts.Retry = 1 },
 		func(f *dissect.Frame) { f.Facts.Protocol = layers.ProtocolNone + 1 },
 	}
-	for _, v := range []uint64{0, 1, 2, 3, 4, 5, 257} {
+	for _, v := range []uint64{0, 1, 2, 3, 4, 5, 2049} {
 		changes = append(changes,
 			func(f *dissect.Frame) { f.Facts.Source.Node = dissect.NodeID(v) },
 			func(f *dissect.Frame) { f.Facts.Destination.Node = dissect.NodeID(v) },
@@ -104,7 +104,7 @@ func TestRememberedTextIsWhatAFreshFrameGives(t *testing.T) {
 func TestRememberedTextFollowsEverySmallChange(t *testing.T) {
 	changes, f := smallChanges(), new(dissect.Frame)
 	full := dissect.Facts{
-		Source: dissect.Endpoint{Node: 1, Port: 9}, Destination: dissect.Endpoint{Node: 257, Port: 9},
+		Source: dissect.Endpoint{Node: 1, Port: 9}, Destination: dissect.Endpoint{Node: 2049, Port: 9},
 		Transaction: 9, RequestIn: 9, ResponseIn: 9, Latency: time.Millisecond, Flags: dissect.HasLatency,
 	}
 	send(func(sent *dissect.Frame) {

@@ -2,8 +2,8 @@ package dissect
 
 import (
 	"hash/maphash"
-	"slices"
 
+	"github.com/madcap-ib/madcap/decode/layers"
 	"github.com/madcap-ib/madcap/internal/wire/field"
 	"github.com/madcap-ib/madcap/internal/wire/ibwire"
 )
@@ -21,7 +21,7 @@ type stencil struct {
 
 // stencilKey is all that decides the text of a stencil.
 type stencilKey struct {
-	// headers is the record up to the MAD's data, with zeros for the fields that vary.
+	// headers is the record up to the MAD's data, without the values that get gaps.
 	headers [usualMAD + ibwire.DataAt]byte
 	stencilStyle
 	direction                               uint8
@@ -49,13 +49,32 @@ func varies(f *field.Field) bool {
 	return f.Parent == field.DirectedRoute
 }
 
-// clearVarying zeroes the fields for which varies holds, and the data of a class with short headers.
+// isCustomary reports whether a field for which varies holds has the value that it
+// has all through a sweep, or in all made-up headers. That needs no gap.
+func isCustomary(f *field.Field, header []byte) bool {
+	switch f.Name {
+	case "lrh.dlid", "lrh.slid":
+		return f.Uint(header, 0) == uint64(layers.PermissiveLID)
+	case "bth.psn":
+		return f.Uint(header, 0) == 0
+	}
+	return false
+}
+
+// clearVarying gives one value to each field that gets a gap, and zeroes the data of a class with short headers.
 func (k *stencilKey) clearVarying(dataOffset int) {
 	const dlidAt, slidAt, psnAt = usualLRH + 2, usualLRH + 6, usualBTH + 9
 	h := &k.headers
 	*(*[8]byte)(h[:]), *(*[8]byte)(h[usualMAD+ibwire.TIDAt:]) = [8]byte{}, [8]byte{}
-	*(*[2]byte)(h[dlidAt:]), *(*[2]byte)(h[slidAt:]) = [2]byte{}, [2]byte{}
-	*(*[3]byte)(h[psnAt:]), *(*[4]byte)(h[usualMAD+ibwire.ModifierAt:]) = [3]byte{}, [4]byte{}
+	*(*[4]byte)(h[usualMAD+ibwire.ModifierAt:]) = [4]byte{}
+	for _, lid := range [...]*[2]byte{(*[2]byte)(h[dlidAt:]), (*[2]byte)(h[slidAt:])} {
+		if *lid != [2]byte{0xff, 0xff} {
+			*lid = [2]byte{}
+		}
+	}
+	if psn := (*[3]byte)(h[psnAt:]); *psn != [3]byte{} {
+		*psn = [3]byte{1}
+	}
 	if dataOffset < ibwire.DataAt {
 		clear(h[usualMAD+dataOffset:])
 	}
@@ -105,11 +124,10 @@ func (f *Frame) stencil(style stencilStyle) (s *stencil, isCut bool) {
 
 // leave adds a gap at the end of the text so far.
 func (s *stencil) leave(text []byte, g gap) {
-	lead := text[s.done:]
-	if s.done = len(text); len(lead) > leadSize {
-		s.gaps, lead = append(s.gaps, gap{fill: (*gap).fillText, text: lead}), nil
+	g.lead, s.done = text[s.done:], len(text)
+	if len(g.lead) <= shortLeadSize {
+		copy(g.shortLead[:], g.lead)
 	}
-	g.leadLength = copy(g.lead[:], lead)
 	s.gaps = append(s.gaps, g)
 }
 
@@ -118,10 +136,16 @@ func (s *stencil) fill(dst []byte, f *Frame) []byte {
 	gaps := s.gaps
 	for i := range gaps {
 		g, start := &gaps[i], len(dst)
-		dst = slices.Grow(dst, leadSize)
-		lead := g.lead // A copy cannot overlap dst, so it is moved without a call.
-		*(*[leadSize]byte)(dst[start : start+leadSize]) = lead
-		dst = g.fill(g, f, dst[:start+g.leadLength])
+		if len(g.lead) <= shortLeadSize && start+shortLeadSize <= cap(dst) {
+			room := (*[shortLeadSize]byte)(dst[start : start+shortLeadSize])
+			// Halves are moved without a call.
+			*(*[16]byte)(room[:]) = [16]byte(g.shortLead[:])
+			*(*[16]byte)(room[16:]) = [16]byte(g.shortLead[16:])
+			dst = dst[:start+len(g.lead)]
+		} else {
+			dst = append(dst, g.lead...)
+		}
+		dst = g.fill(g, f, dst)
 	}
 	return append(dst, s.text[s.done:]...)
 }

@@ -72,7 +72,7 @@ func (w *treeWriter) writePrepared(r *region, plan *plan, c context) {
 	dst := w.dst
 	for i := range prepared {
 		p, wire := &prepared[i], &plan.fields[i]
-		if wire.varies && w.cutting != nil {
+		if wire.varies && w.cutting != nil && !isCustomary(wire.Field, r.data) {
 			dst = w.cutting.leaveLine(dst, wire.line[skip:], wireGap(r, wire, false))
 			continue
 		}
