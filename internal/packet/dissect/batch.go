@@ -11,10 +11,12 @@ import (
 // Batch holds copies of frames, with the names that their nodes had at the time,
 // so that another goroutine can present them while the scan goes on.
 type Batch struct {
-	// WithoutGUIDs saves looking up the nodes' GUIDs, which lines do not show.
-	WithoutGUIDs bool
+	// Previous is the timestamp of the frame before the first, or zero.
+	Previous int64
 
-	copies []frameCopy
+	// withoutGUIDs saves looking up the nodes' GUIDs, which summaries do not show.
+	withoutGUIDs bool
+	copies       []frameCopy
 	// bytes has each frame's data in turn.
 	bytes []byte
 	// extras is for the frames that have any, and points into bytes.
@@ -44,8 +46,7 @@ type frameExtras struct {
 	comments    [][]byte
 }
 
-// Add copies a frame, whose Origin must not change afterwards.
-func (b *Batch) Add(f *Frame) {
+func (b *Batch) add(f *Frame) {
 	if len(b.copies) == cap(b.copies) {
 		b.copies = slices.Grow(b.copies, 1)
 	}
@@ -62,7 +63,7 @@ func (b *Batch) Add(f *Frame) {
 	}
 	c.names[source] = f.nodeName(source)
 	c.names[destination] = f.nodeName(destination)
-	if !b.WithoutGUIDs {
+	if !b.withoutGUIDs {
 		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
 	}
 }
@@ -84,8 +85,8 @@ func (b *Batch) keep(data []byte) []byte {
 	return b.bytes[start:]
 }
 
-// Size returns roughly how many bytes the copies take.
-func (b *Batch) Size() int {
+// size returns roughly how many bytes the copies take.
+func (b *Batch) size() int {
 	const perCopy, perComment = 256, 32
 	return len(b.bytes) + perCopy*len(b.copies) + perComment*len(b.comments)
 }

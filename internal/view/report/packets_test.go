@@ -40,11 +40,10 @@ func TestParallelOutputEqualsSerial(t *testing.T) {
 		"lines": {Color: true}, "tree": {Tree: true, Hex: true, Time: dissect.TimeDelta}, "json": {JSON: true},
 	} {
 		var serial, parallel bytes.Buffer
-		w := newParallelWriter(&parallel, newPacketFormat(options), 3)
-		if err := errors.Join(writeSamples(t, NewPacketWriter(&serial, options)), writeSamples(t, w)); err != nil {
+		w := newRelay(&parallel, newPacketFormat(options), 3)
+		if err := errors.Join(writeSamples(t, NewPacketWriter(&serial, options)), writeSamples(t, w), w.Close()); err != nil {
 			t.Fatal(err)
 		}
-		close(w.work)
 		if serial.Len() == 0 || !bytes.Equal(serial.Bytes(), parallel.Bytes()) {
 			t.Errorf("%s: the outputs differ, with %d and %d bytes", name, serial.Len(), parallel.Len())
 		}

@@ -34,6 +34,10 @@ func (b *bitmap) set(number uint64, present bool) {
 	b.count += change
 }
 
+func (b *bitmap) has(number uint64) bool {
+	return number/wordBits < uint64(len(b.words)) && b.words[number/wordBits]&(1<<(number%wordBits)) != 0
+}
+
 // removeAbove removes the members greater than number.
 func (b *bitmap) removeAbove(number uint64) {
 	kept := ^uint64(0) >> (wordBits - 1 - number%wordBits)

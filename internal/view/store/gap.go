@@ -91,15 +91,13 @@ func (c *copier) noteGaps(frame uint64) {
 	c.last = frame
 }
 
-// markGap replaces any earlier mark. Gaps with no packet between them become one.
-func (c *copier) markGap(p *pcapng.Packet) {
-	if slices.ContainsFunc(p.Comments, isGapComment) {
-		p.Comments = slices.DeleteFunc(slices.Clone(p.Comments), isGapComment)
-	}
-	concerns := func(gap Gap) bool { return slices.Contains(gap.interfaces, p.Interface) }
+// takeGapComment returns the mark for the next packet of an interface, or nil. Gaps
+// with no packet between them become one.
+func (c *copier) takeGapComment(iface int) []byte {
+	concerns := func(gap Gap) bool { return slices.Contains(gap.interfaces, iface) }
 	first := slices.IndexFunc(c.gaps, concerns)
 	if first < 0 {
-		return
+		return nil
 	}
 	joined := c.gaps[first]
 	for _, gap := range c.gaps[first:] {
@@ -107,7 +105,18 @@ func (c *copier) markGap(p *pcapng.Packet) {
 			joined.Until = gap.Until
 		}
 	}
-	p.Comments, c.gaps = append(slices.Clip(p.Comments), joined.comment()), slices.DeleteFunc(c.gaps, concerns)
+	c.gaps = slices.DeleteFunc(c.gaps, concerns)
+	return joined.comment()
+}
+
+// markGap puts a mark, which may be nil, in the place of any earlier one.
+func markGap(p *pcapng.Packet, comment []byte) {
+	if slices.ContainsFunc(p.Comments, isGapComment) {
+		p.Comments = slices.DeleteFunc(slices.Clone(p.Comments), isGapComment)
+	}
+	if comment != nil {
+		p.Comments = append(slices.Clip(p.Comments), comment)
+	}
 }
 
 // marksGap looks for a gap's comment, which comes last.

@@ -25,12 +25,10 @@ type entry struct {
 	facts                 dissect.Facts
 	offset                int64
 	timestamp             int64
-	input                 uint32
 	previousInTransaction uint64
 	previousInConnection  uint64
+	input                 uint32
 	isMAD, inWindow       bool
-	// hasRMPP says that the MAD's class has RMPP.
-	hasRMPP bool
 }
 
 // page is the unit in which the index moves between memory and its file.
@@ -54,6 +52,8 @@ func (p *page) offset() int64 { return int64(p.number) * int64(unsafe.Sizeof(p.e
 // go to a scratch file, so a small capture never touches the disk.
 type index struct {
 	frames uint64
+	// ofRMPPClasses holds the MADs of the classes that have RMPP.
+	ofRMPPClasses bitmap
 	// cacheSize is how many pages stay in memory; 0 means cachedPages.
 	cacheSize int
 	// err is the first failure of the file. Entries read after it may be zero.
@@ -73,15 +73,20 @@ type index struct {
 
 // add records the next frame.
 func (x *index) add(frame *dissect.Frame, input int, inWindow bool) {
-	added := entry{facts: frame.Facts, offset: frame.Offset, timestamp: frame.Timestamp, input: uint32(input), isMAD: frame.IsMAD(), inWindow: inWindow}
-	added.hasRMPP = added.isMAD && frame.Class().HasRMPP()
+	var inTransaction, inConnection uint64
 	if first := frame.Facts.Transaction; first != 0 {
-		added.previousInTransaction = x.link(first, frame.Number, transactionRing)
+		inTransaction = x.link(first, frame.Number, transactionRing)
 	}
 	if first := frame.Facts.Connection; first != 0 && frame.IsMAD() {
-		added.previousInConnection = x.link(first, frame.Number, connectionRing)
+		inConnection = x.link(first, frame.Number, connectionRing)
 	}
-	*x.edit(frame.Number) = added
+	if frame.IsMAD() && frame.Class().HasRMPP() {
+		x.ofRMPPClasses.set(frame.Number, true)
+	}
+	e := x.edit(frame.Number)
+	e.facts = frame.Facts
+	e.offset, e.timestamp, e.previousInTransaction, e.previousInConnection = frame.Offset, frame.Timestamp, inTransaction, inConnection
+	e.input, e.isMAD, e.inWindow = uint32(input), frame.IsMAD(), inWindow
 	x.frames = frame.Number
 }
 
@@ -148,17 +153,21 @@ func (x *index) load(number uint64) *page {
 	x.pages[number] = free
 	if waiting := x.unwritten[number]; waiting != nil {
 		free.entries = waiting.entries
-	} else if x.file != nil && number <= x.frames/pageEntries {
-		_, err := x.file.ReadAt(free.bytes(), free.offset())
+		return free
+	}
+	read := 0
+	if x.file != nil && number <= x.frames/pageEntries {
+		var err error
 		// A page past the end of the file held no frame.
-		if !errors.Is(err, io.EOF) {
+		if read, err = x.file.ReadAt(free.bytes(), free.offset()); !errors.Is(err, io.EOF) {
 			x.fail(err)
 		}
 	}
+	clear(free.bytes()[read:])
 	return free
 }
 
-// freePage returns a new page, or evicts one that has not been used lately.
+// freePage returns a new page, or evicts one that has not been used lately. Its entries are stale.
 func (x *index) freePage() *page {
 	size := cmp.Or(x.cacheSize, cachedPages)
 	if len(x.clock) < size {
@@ -178,7 +187,6 @@ func (x *index) freePage() *page {
 	}
 	x.clock[x.hand] = victim
 	x.hand = (x.hand + 1) % size
-	clear(victim.bytes())
 	return victim
 }
 

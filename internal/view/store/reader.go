@@ -56,16 +56,18 @@ func (r *Reader) Frame(number uint64) (*dissect.Frame, error) {
 // lower number, as far as they have been read. It stops at visit's first error
 // or when ctx ends.
 func (r *Reader) Each(ctx context.Context, first, last uint64, visit Visitor) error {
-	return r.each(ctx, first, last, func(e *entry) bool { return e.inWindow }, visit)
+	x := &r.store.index
+	return r.each(ctx, first, last, func(number uint64) bool { return x.get(number).inWindow }, visit)
 }
 
 // EachOfRMPPClasses is Each for all MADs of the classes that have RMPP. It reads no other packet.
 func (r *Reader) EachOfRMPPClasses(ctx context.Context, visit Visitor) error {
-	return r.each(ctx, 1, Last, func(e *entry) bool { return e.inWindow && e.hasRMPP }, visit)
+	x := &r.store.index
+	return r.each(ctx, 1, Last, func(number uint64) bool { return x.ofRMPPClasses.has(number) && x.get(number).inWindow }, visit)
 }
 
 // each is Each for the frames that wanted accepts, whether in the window or not.
-func (r *Reader) each(ctx context.Context, first, last uint64, wanted func(*entry) bool, visit Visitor) error {
+func (r *Reader) each(ctx context.Context, first, last uint64, wanted func(number uint64) bool, visit Visitor) error {
 	s := r.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -81,7 +83,7 @@ func (r *Reader) each(ctx context.Context, first, last uint64, wanted func(*entr
 				return err
 			}
 		}
-		if !wanted(s.index.get(uint64(number))) && s.index.err == nil {
+		if !wanted(uint64(number)) && s.index.err == nil {
 			continue
 		}
 		err := r.load(uint64(number))
@@ -122,7 +124,8 @@ func (r *Reader) load(number uint64) error {
 	}
 	r.frame.Timestamp = found.timestamp
 	r.frame.Locate(in.origin(r.frame.Interface).label(&r.frame, number))
-	r.frame.Facts, r.frame.Names = found.facts, s.analysis.Fabric()
+	r.frame.Facts = found.facts
+	r.frame.Names = s.analysis.Fabric()
 	r.frame.Start, r.frame.Previous = s.status.FirstTimestamp, found.timestamp
 	if before, previous := s.index.atOrBefore(number - 1); before != 0 {
 		r.frame.Previous = previous.timestamp

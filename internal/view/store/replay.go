@@ -100,7 +100,7 @@ func (s *Store) replay(ctx context.Context, replayed *Store, first, last uint64)
 		return nil
 	}
 	previous, left := first, false
-	return s.NewReader().each(ctx, first, last, func(*entry) bool { return true }, func(frame *dissect.Frame) error {
+	return s.NewReader().each(ctx, first, last, func(uint64) bool { return true }, func(frame *dissect.Frame) error {
 		gaps := s.gapsBetween(previous, frame.Number)
 		for _, gap := range gaps {
 			if gap.Since.UnixNano() <= replayed.until {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"runtime"
 	"time"
 
 	"github.com/madcap-ib/madcap/internal/packet/dissect"
@@ -29,6 +31,9 @@ type Copy struct {
 	EditSection   func(*pcapng.Section)
 	EditInterface func(*pcapng.Interface)
 	EditFrame     func(*dissect.Frame)
+	// EditAside has a second goroutine edit and write most frames, which then lack
+	// their nodes' GUIDs. It is for a store that nothing else uses meanwhile.
+	EditAside bool
 	// EditSnapshot does the same for the state of the fabric with which the file begins.
 	EditSnapshot func([]byte) ([]byte, error)
 }
@@ -53,12 +58,12 @@ func (s *Store) WritePcapng(ctx context.Context, w io.Writer, how Copy) (written
 	if c.writer, err = pcapng.NewWriter(c, section); err != nil {
 		return 0, err
 	}
-	c.holdsMutex = true
+	c.holdsMutex = !how.EditAside
 	if err := c.writeSnapshot(ctx); err != nil {
 		return 0, err
 	}
 	if frames.First <= frames.Last {
-		if err := s.NewReader().Each(ctx, frames.First, frames.Last, c.copyFrame); err != nil {
+		if err := c.copyFrames(ctx, frames); err != nil {
 			return 0, err
 		}
 	}
@@ -83,6 +88,8 @@ type copier struct {
 	output  io.Writer
 	// holdsMutex says that writer is used only with the store's mutex held.
 	holdsMutex bool
+	// aside, if set, has the use of writer and of EditFrame until it is flushed.
+	aside *dissect.Relay
 	// totals has an element for each interface that has been written.
 	totals []copyTotals
 	buffer []byte
@@ -126,12 +133,22 @@ func (c *copier) writeSnapshot(ctx context.Context) error {
 	return c.writer.WriteSnapshot(snapshot)
 }
 
+func (c *copier) copyFrames(ctx context.Context, frames Range) (err error) {
+	if c.EditAside && runtime.GOMAXPROCS(0) > 1 {
+		c.aside = dissect.NewRelay(dissect.Summaries, &asideWriter{copier: c})
+		defer func() { err, c.aside = cmp.Or(c.aside.Close(), err), nil }()
+	}
+	return c.store.NewReader().Each(ctx, frames.First, frames.Last, c.copyFrame)
+}
+
 func (c *copier) copyFrame(frame *dissect.Frame) error {
 	if !c.Window.IsZero() && !c.Window.Contains(time.Unix(0, frame.Timestamp)) {
 		return nil
 	}
-	if err := c.addInterfaces(); err != nil {
-		return err
+	if len(c.totals) < len(c.store.interfaces) {
+		if err := c.addInterfaces(); err != nil {
+			return err
+		}
 	}
 	totals := &c.totals[frame.Interface]
 	totals.drops += frame.Drops
@@ -140,23 +157,62 @@ func (c *copier) copyFrame(frame *dissect.Frame) error {
 	if c.Keep != nil && !c.Keep(frame) {
 		return nil
 	}
+	c.written++
+	drops, gap := totals.pendingDrops, c.takeGapComment(frame.Interface)
+	if totals.pendingDrops = 0; c.aside != nil && drops == frame.Drops && gap == nil {
+		return c.aside.Write(frame)
+	}
+	if err := c.flushAside(); err != nil {
+		return err
+	}
+	return c.writeFrame(frame, drops, gap)
+}
+
+// writeFrame writes a frame with the losses since the last one, and any comment on a gap before it.
+func (c *copier) writeFrame(frame *dissect.Frame, drops uint64, gap []byte) error {
 	if c.EditFrame != nil {
 		c.EditFrame(frame)
 	}
 	packet := frame.Packet
-	packet.Drops, totals.pendingDrops = totals.pendingDrops, 0
-	if len(packet.Comments) > 0 || len(c.gaps) > 0 {
-		c.markGap(&packet)
+	if packet.Drops = drops; len(packet.Comments) > 0 || gap != nil {
+		markGap(&packet, gap)
 	}
 	if frame.Origin.LinkType == pcapng.LinkTypeInfiniBand {
 		c.buffer = ibwire.WrapInERF(&packet, c.buffer)
 	}
-	c.written++
 	return c.writer.WritePacket(&packet)
+}
+
+// asideWriter is the part of a copier that runs on a second goroutine.
+type asideWriter struct {
+	copier *copier
+	frame  dissect.Frame
+	err    error
+}
+
+func (w *asideWriter) Prepare(batch *dissect.Batch) {
+	for frame := range batch.Drain(&w.frame) {
+		if w.err != nil {
+			return
+		}
+		w.err = w.copier.writeFrame(frame, frame.Drops, nil)
+	}
+}
+
+func (w *asideWriter) Deliver() error { return w.err }
+
+func (c *copier) flushAside() error {
+	if c.aside == nil {
+		return nil
+	}
+	return c.aside.Flush()
 }
 
 // addInterfaces catches up with the store, which may meet more during a write.
 func (c *copier) addInterfaces() error {
+	if err := c.flushAside(); err != nil {
+		return err
+	}
 	for len(c.totals) < len(c.store.interfaces) {
 		described := c.store.interfaces[len(c.totals)]
 		if described.LinkType == pcapng.LinkTypeInfiniBand {

@@ -149,8 +149,9 @@ func (e Export) Write(ctx context.Context, w io.Writer, captures *store.Store) (
 	notes := newAnnotator(captures, e.Comments)
 	var wire wireCompleter
 	result.Packets, err = captures.WritePcapng(ctx, w, store.Copy{
-		Keep:   chosen.inOrder(),
-		Filter: e.Filter,
+		Keep:      chosen.inOrder(),
+		Filter:    e.Filter,
+		EditAside: true,
 		EditSection: func(section *pcapng.Section) {
 			if notes.annotateSection(section); e.Repeatable {
 				section.Application += repeatableMark

@@ -74,7 +74,7 @@ func (r *redactor) redactFrame(frame *dissect.Frame) {
 
 // keepLinkHeaders keeps what leads to the MAD whole, reserved bits included.
 func (r *redactor) keepLinkHeaders(frame *dissect.Frame) {
-	o := frame.Offsets
+	o := &frame.Offsets
 	// Only the innermost VLAN tag has fields, and the others lead to it.
 	start, end := 0, max(o.MAD, o.VLAN, 0)
 	switch frame.Origin.LinkType {
@@ -106,7 +106,7 @@ func (r *redactor) keepERFChain(record []byte) (end int) {
 }
 
 func (r *redactor) zeroUnknown(end int) {
-	if !hasUnknown(r.clean[:end], r.kept) {
+	if !mayHaveUnknown(r.clean[:end], r.kept) {
 		return
 	}
 	counted := false
@@ -124,22 +124,19 @@ func (r *redactor) zeroUnknown(end int) {
 	}
 }
 
-// hasUnknown reports whether data has a bit set that kept has not, which is rare.
-func hasUnknown(data, kept []byte) bool {
-	const word = 8
-	kept = kept[:len(data)]
+// mayHaveUnknown is a quick test that data may have a bit set that kept has not, which is rare.
+func mayHaveUnknown(data, kept []byte) bool {
+	const word, block = 8, 64
+	if len(data) < block {
+		return true
+	}
 	var unknown uint64
-	at := 0
-	for ; at+4*word <= len(data); at += 4 * word {
-		d, k := (*[4 * word]byte)(data[at:at+4*word]), (*[4 * word]byte)(kept[at:at+4*word])
-		unknown |= little.Uint64(d[:])&^little.Uint64(k[:]) | little.Uint64(d[word:])&^little.Uint64(k[word:]) |
-			little.Uint64(d[2*word:])&^little.Uint64(k[2*word:]) | little.Uint64(d[3*word:])&^little.Uint64(k[3*word:])
-	}
-	for ; at+4 <= len(data); at += 4 {
-		unknown |= uint64(little.Uint32(data[at:]) &^ little.Uint32(kept[at:]))
-	}
-	for ; at < len(data); at++ {
-		unknown |= uint64(data[at] &^ kept[at])
+	// The last block overlaps the one before it.
+	for next, last := 0, len(data)-block; next < len(data); next += block {
+		at := min(next, last)
+		d, k := (*[block]byte)(data[at:at+block:at+block]), (*[block]byte)(kept[at:at+block:at+block])
+		in := func(i int) uint64 { return little.Uint64(d[i*word:]) &^ little.Uint64(k[i*word:]) }
+		unknown |= in(0) | in(1) | in(2) | in(3) | in(4) | in(5) | in(6) | in(7)
 	}
 	return unknown != 0
 }
@@ -149,7 +146,7 @@ var little = binary.LittleEndian
 // payloadEnd returns where the ICRC starts according to the frame's headers, or
 // the end of the data if they do not say or it was not captured.
 func payloadEnd(frame *dissect.Frame) int {
-	o, data := frame.Offsets, frame.Data
+	o, data := &frame.Offsets, frame.Data
 	end := len(data)
 	switch {
 	case o.BTH == dissect.Absent:
@@ -169,7 +166,7 @@ func payloadEnd(frame *dissect.Frame) int {
 
 // setChecksums recomputes the CRCs, since the old ones would betray a key.
 func (r *redactor) setChecksums(frame *dissect.Frame, end int) {
-	o := frame.Offsets
+	o := &frame.Offsets
 	if o.UDP != dissect.Absent {
 		// Zero means no checksum, which is also what RoCE sends.
 		clear(r.clean[o.UDP+6 : o.UDP+8])

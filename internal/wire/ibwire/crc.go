@@ -110,18 +110,20 @@ var vcrcTables = func() *[16][256]uint16 {
 // VCRC returns the variant CRC of a packet given from its LRH to the end of its
 // ICRC. It is stored little-endian.
 func VCRC(packet []byte) uint16 {
-	t, crc := vcrcTables, uint16(0xffff)
-	for ; len(packet) >= 16; packet = packet[16:] {
-		b := (*[16]byte)(packet)
+	t, crc, at := vcrcTables, uint16(0xffff), 0
+	for ; at+16 <= len(packet); at += 16 {
+		b := (*[16]byte)(packet[at : at+16 : at+16])
 		crc ^= binary.LittleEndian.Uint16(b[:])
 		crc = t[15][byte(crc)] ^ t[14][crc>>8]
 		// Most of a MAD is zeros, which have no effect of their own.
-		if binary.LittleEndian.Uint64(b[2:])|binary.LittleEndian.Uint64(b[8:]) != 0 {
-			crc ^= t[13][b[2]] ^ t[12][b[3]] ^ t[11][b[4]] ^ t[10][b[5]] ^ t[9][b[6]] ^ t[8][b[7]] ^ t[7][b[8]]
-			crc ^= t[6][b[9]] ^ t[5][b[10]] ^ t[4][b[11]] ^ t[3][b[12]] ^ t[2][b[13]] ^ t[1][b[14]] ^ t[0][b[15]]
+		if binary.LittleEndian.Uint64(b[:])>>16 != 0 {
+			crc ^= t[13][b[2]] ^ t[12][b[3]] ^ t[11][b[4]] ^ t[10][b[5]] ^ t[9][b[6]] ^ t[8][b[7]]
+		}
+		if binary.LittleEndian.Uint64(b[8:]) != 0 {
+			crc ^= t[7][b[8]] ^ t[6][b[9]] ^ t[5][b[10]] ^ t[4][b[11]] ^ t[3][b[12]] ^ t[2][b[13]] ^ t[1][b[14]] ^ t[0][b[15]]
 		}
 	}
-	for _, b := range packet {
+	for _, b := range packet[at:] {
 		crc = t[0][b^byte(crc)] ^ crc>>8
 	}
 	return ^crc
