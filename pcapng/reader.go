@@ -118,7 +118,12 @@ func (r *Reader) Next(p *Packet) error {
 // and is wholly buffered, so it never waits. Otherwise it returns false, leaving
 // the Reader as it was and p undefined.
 func (r *Reader) NextBuffered(p *Packet) bool {
-	size := r.current.decodeUsual(r.buffer[r.start:r.end], p)
+	size := 0
+	if data := r.buffer[r.start:r.end]; r.current.isClassic {
+		size = r.current.decodeClassic(data, p)
+	} else {
+		size = r.current.decodeEnhanced(data, p)
+	}
 	if size == 0 || r.snapshot.started {
 		return false
 	}

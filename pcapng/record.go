@@ -91,28 +91,22 @@ const (
 // decode reads the record that starts data, and returns its size. A size beyond
 // len(data) asks to be called again with that much.
 func (l *layout) decode(data []byte, offset int64, p *Packet) (size int, isPacket bool, err error) {
-	if size = l.decodeUsual(data, p); size > 0 {
-		isPacket = true
-	} else if l.isClassic {
-		size, err = l.measureClassic(data, offset)
-	} else {
-		size, isPacket, err = l.decodeOtherBlock(data, offset, p)
-	}
-	if isPacket {
-		p.Offset = offset
-	}
-	return size, isPacket, err
-}
-
-// decodeUsual fills in p, but for its place in the file, from a pcap record or an
-// enhanced packet block that is whole and sound. For any other it returns zero.
-func (l *layout) decodeUsual(data []byte, p *Packet) (size int) {
 	if l.isClassic {
-		return l.decodeClassic(data, p)
+		if size = l.decodeClassic(data, p); size == 0 {
+			size, err = l.measureClassic(data, offset)
+			return size, false, err
+		}
+	} else if size = l.decodeEnhanced(data, p); size == 0 {
+		if size, isPacket, err = l.decodeOtherBlock(data, offset, p); !isPacket {
+			return size, false, err
+		}
 	}
-	return l.decodeEnhanced(data, p)
+	p.Offset = offset
+	return size, true, nil
 }
 
+// decodeClassic fills in p, but for its place in the file, from a pcap record that
+// is whole and sound. For any other it returns zero.
 func (l *layout) decodeClassic(data []byte, p *Packet) (size int) {
 	if len(data) < classicRecordSize {
 		return 0
@@ -147,6 +141,7 @@ func (l *layout) measureClassic(data []byte, offset int64) (size int, err error)
 	return classicRecordSize + int(captured), nil
 }
 
+// decodeEnhanced is decodeClassic for an enhanced packet block.
 func (l *layout) decodeEnhanced(data []byte, p *Packet) (size int) {
 	if len(data) < packetHeaderSize {
 		return 0

@@ -113,10 +113,11 @@ func VCRC(packet []byte) uint16 {
 	t, crc, at := vcrcTables, uint16(0xffff), 0
 	for ; at+16 <= len(packet); at += 16 {
 		b := (*[16]byte)(packet[at : at+16 : at+16])
-		crc ^= binary.LittleEndian.Uint16(b[:])
+		first := binary.LittleEndian.Uint64(b[:])
+		crc ^= uint16(first)
 		crc = t[15][byte(crc)] ^ t[14][crc>>8]
 		// Most of a MAD is zeros, which have no effect of their own.
-		if binary.LittleEndian.Uint64(b[:])>>16 != 0 {
+		if first>>16 != 0 {
 			crc ^= t[13][b[2]] ^ t[12][b[3]] ^ t[11][b[4]] ^ t[10][b[5]] ^ t[9][b[6]] ^ t[8][b[7]]
 		}
 		if binary.LittleEndian.Uint64(b[8:]) != 0 {
