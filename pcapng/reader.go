@@ -117,6 +117,8 @@ func (r *Reader) Next(p *Packet) error {
 // NextBuffered is Next for a packet of the usual kind that is the very next record
 // and is wholly buffered, so it never waits. Otherwise it returns false, leaving
 // the Reader as it was and p undefined.
+//
+//go:noinline
 func (r *Reader) NextBuffered(p *Packet) bool {
 	size := 0
 	if data := r.buffer[r.start:r.end]; r.current.isClassic {

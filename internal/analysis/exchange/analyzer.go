@@ -119,6 +119,8 @@ func (a *Analyzer) SetMeter(m Meter) { a.meter = m }
 
 // Observe analyzes the next frame, which must have been located, and fills in
 // its Facts, Names and Reassembled. Every frame is to be passed, MAD or not.
+//
+//go:noinline
 func (a *Analyzer) Observe(f *dissect.Frame) {
 	f.Names = a.fabric
 	m := &a.message

@@ -96,6 +96,7 @@ func (a *Analyzer) portAt(m *message, lid uint16, isOwn bool) fabric.PortID {
 	return a.fabric.PortAt(&v.Vantage, lid)
 }
 
+//go:noinline
 func (a *Analyzer) findDirectedRoute(m *message, isResponse bool, r *fabric.Route, hops *[]fabric.Hop) fabric.RouteEnd {
 	*r = fabric.Route{}
 	v := m.vantage

@@ -81,7 +81,8 @@ func (m *message) readAddresses(f *dissect.Frame, onEthernet bool) {
 // the headers were made up, it returns the stand-in or zero.
 func (m *message) sequence() uint32 {
 	f := m.frame
-	psn := binary.BigEndian.Uint32(f.Data[f.Offsets.BTH+8:]) & (1<<24 - 1)
+	at := f.Offsets.BTH + 8
+	psn := binary.BigEndian.Uint32(f.Data[at:at+4:at+4]) & (1<<24 - 1)
 	if psn == 0 && f.Offsets.LRH != dissect.Absent {
 		return m.standIn
 	}

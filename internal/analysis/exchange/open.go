@@ -108,7 +108,7 @@ func (o *openTable) first(k *key) *openTransaction {
 	if o.count == 0 {
 		return nil
 	}
-	return o.buckets[k.hash()>>o.shift]
+	return o.buckets[k.hash()>>(o.shift&63)]
 }
 
 // candidates yields, newest first, the transactions with the TID and kind of k,
@@ -120,7 +120,7 @@ func (o *openTable) candidates(k *key, target address, m *message) iter.Seq[*ope
 		}
 		hash, chains := k.hash(), min(o.crowded+1, 2)
 		for {
-			for t, n := o.buckets[hash>>o.shift], 0; t != nil && n < maxCandidates; t, n = t.next, n+1 {
+			for t, n := o.buckets[hash>>(o.shift&63)], 0; t != nil && n < maxCandidates; t, n = t.next, n+1 {
 				if t.key.tid == k.tid && t.key.kind == k.kind && !yield(t) {
 					return
 				}
@@ -146,7 +146,7 @@ func (o *openTable) add(k key, m *message) *openTransaction {
 	o.free = t.next
 	t.key, t.target, t.hash = k, m.destination, k.hash()
 	length := 0
-	for other := o.buckets[t.hash>>o.shift]; other != nil && length < crowdedChain; other = other.next {
+	for other := o.buckets[t.hash>>(o.shift&63)]; other != nil && length < crowdedChain; other = other.next {
 		length++
 	}
 	if length == crowdedChain {
@@ -179,7 +179,7 @@ func (o *openTable) touch(t *openTransaction, now time.Duration) {
 }
 
 func (o *openTable) chain(t *openTransaction) {
-	t.link = &o.buckets[t.hash>>o.shift]
+	t.link = &o.buckets[t.hash>>(o.shift&63)]
 	if t.next = *t.link; t.next != nil {
 		t.next.link = &t.next
 	}

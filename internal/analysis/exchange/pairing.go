@@ -14,6 +14,8 @@ import (
 const maxEcho = 100 * time.Millisecond
 
 // followPlain handles a MAD that is a whole request or response.
+//
+//go:noinline
 func (a *Analyzer) followPlain(m *message) {
 	kind := kindOf(m.class, m.attribute)
 	switch {
@@ -54,6 +56,8 @@ func (a *Analyzer) request(m *message, kind uint32) *openTransaction {
 }
 
 // begin opens a transaction with no attempts yet.
+//
+//go:noinline
 func (a *Analyzer) begin(m *message, k key) *openTransaction {
 	// Each live connection may have a message open at both its ends.
 	if a.open.count >= maxOpenTransactions+2*a.connections.live.Len() {
@@ -159,6 +163,8 @@ func (a *Analyzer) response(m *message, kind uint32) {
 }
 
 // answer ends t with the response m.
+//
+//go:noinline
 func (a *Analyzer) answer(m *message, t *openTransaction) {
 	facts := &m.frame.Facts
 	source, destination := t.route.Source, t.route.Target.Node

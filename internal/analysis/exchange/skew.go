@@ -42,10 +42,13 @@ func (m *machine) lead() time.Duration { return m.offset - time.Duration(m.base)
 // delay returns how much later on the timeline a machine sees an event than the
 // earliest of its group. It is zero unless frames were merged by skewed timestamps.
 func (m *machine) delay() time.Duration {
-	g := m.group
-	if len(g.members) == 1 {
+	if len(m.group.members) == 1 {
 		return 0
 	}
+	return m.group.delayOf(m)
+}
+
+func (g *clockGroup) delayOf(m *machine) time.Duration {
 	if g.isStale {
 		g.earliest, g.isStale = m.lead(), false
 		for _, other := range g.members {

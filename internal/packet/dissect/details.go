@@ -37,6 +37,8 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 
 // appendPlainDetails is appendDetails for most MADs: those that tell of no failure,
 // and whose operation has a layout.
+//
+//go:noinline
 func (f *Frame) appendPlainDetails(dst []byte, o *operation) []byte {
 	r := region{layout: o.layout, data: f.MAD[o.start:o.end], offset: f.Offsets.MAD + int(o.start)}
 	if dst = f.appendVia(f.appendSubject(dst, &r)); f.Method() == layers.MethodGet {

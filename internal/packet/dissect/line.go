@@ -24,6 +24,8 @@ type Lines struct {
 }
 
 // Append appends the frame's line, with its newline.
+//
+//go:noinline
 func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	dst = l.Palette.Start(dst, Muted)
 	dst = appendPadded(dst, f.Number, numberWidth)

@@ -106,6 +106,8 @@ func (s *Store) readOn(l *lane, frame *dissect.Frame, visit Visitor) (err error)
 
 // readSteadily is readOn for nearly every packet: one that follows another of the
 // window, in order and after no unusual pause. It reports whether it left one in frame.
+//
+//go:noinline
 func (s *Store) readSteadily(l *lane, frame *dissect.Frame, visit Visitor) (more bool, err error) {
 	in, longestPause := l.current, uint64(min(l.ending.LongestPause, int64(exchange.LongPause)))
 	for in.clock.NextBuffered(&frame.Packet) {
