@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/madcap-ib/madcap/internal/sys/prefetch"
 	"github.com/madcap-ib/madcap/internal/sys/readahead"
 )
 
@@ -128,6 +129,11 @@ func (r *Reader) NextBuffered(p *Packet) bool {
 	}
 	if size == 0 || r.snapshot.started {
 		return false
+	}
+	// Another processor may have filled the buffer, and most records are of one size.
+	const recordsAhead = 8
+	if later := r.start + recordsAhead*size; later < r.end {
+		prefetch.Start(&r.buffer[later])
 	}
 	p.Offset = r.offset
 	r.consumePacket(size, p)

@@ -17,32 +17,52 @@ const (
 // chunk is a buffer whose bytes from headroom to end hold one read.
 type chunk struct {
 	buffer []byte
+	// offset is where the read starts, if the source is a file.
+	offset int64
 	end    int
 	err    error
+	// filled gets a value after each read.
+	filled chan struct{}
 }
 
-// Reader is a file being read ahead. Its first error, io.EOF too, is final.
+// Reader is a file or a stream being read ahead. Its first error, io.EOF too, is final.
 type Reader struct {
 	// Advanced, if set, is told the size of each chunk as it is taken.
 	Advanced func(bytes int)
 
-	full    chan chunk
-	free    chan []byte
-	current chunk
+	read func(p []byte, offset int64) (int, error)
+	// ring has the chunks, which are lent in turn. taken counts the loans.
+	ring  [chunks]chunk
+	taken int64
+	// empty has the chunks that nobody has begun to fill. For a file, shared is
+	// the same channel, and for a stream nil.
+	empty, shared chan *chunk
+	err           error
 	// unread is what Read has yet to return.
 	unread []byte
 }
 
-// New starts to read source. Close ends that.
+// New starts to read a stream. Close ends that.
 func New(source io.Reader) *Reader {
-	r := &Reader{full: make(chan chunk, chunks), free: make(chan []byte, chunks)}
-	for range chunks {
-		r.free <- make([]byte, headroom+chunkSize)
+	return start(func(p []byte, _ int64) (int, error) { return source.Read(p) })
+}
+
+// NewAt is New for a file. A caller that would have to wait reads a later chunk meanwhile.
+func NewAt(source io.ReaderAt) *Reader {
+	r := start(source.ReadAt)
+	r.shared = r.empty
+	return r
+}
+
+func start(read func([]byte, int64) (int, error)) *Reader {
+	r := &Reader{read: read, empty: make(chan *chunk, chunks)}
+	for i := range r.ring {
+		r.ring[i] = chunk{buffer: make([]byte, headroom+chunkSize), offset: int64(i) * chunkSize, filled: make(chan struct{}, 1)}
+		r.empty <- &r.ring[i]
 	}
 	go func() {
-		for buffer := range r.free {
-			n, err := source.Read(buffer[headroom:])
-			if r.full <- (chunk{buffer, headroom + n, err}); err != nil {
+		for c := range r.empty {
+			if r.fill(c) != nil {
 				return
 			}
 		}
@@ -50,13 +70,34 @@ func New(source io.Reader) *Reader {
 	return r
 }
 
+func (r *Reader) fill(c *chunk) error {
+	n, err := r.read(c.buffer[headroom:], c.offset)
+	c.end, c.err = headroom+n, err
+	c.filled <- struct{}{}
+	return err
+}
+
+// await waits until c is filled.
+func (r *Reader) await(c *chunk) {
+	for len(c.filled) == 0 {
+		select {
+		case <-c.filled:
+			return
+		case other := <-r.shared:
+			_ = r.fill(other) // The chunk keeps the error.
+		}
+	}
+	<-c.filled
+}
+
 // Extend returns rest followed by the next chunk. It may reuse the memory of
 // every earlier result. An error comes with rest alone.
 func (r *Reader) Extend(rest []byte) ([]byte, error) {
-	if r.current.err != nil {
-		return rest, r.current.err
+	if r.err != nil {
+		return rest, r.err
 	}
-	next := <-r.full
+	next := &r.ring[r.taken%chunks]
+	r.await(next)
 	var extended []byte
 	if len(rest) <= headroom {
 		extended = next.buffer[headroom-len(rest) : next.end]
@@ -64,10 +105,13 @@ func (r *Reader) Extend(rest []byte) ([]byte, error) {
 	} else {
 		extended = slices.Concat(rest, next.buffer[headroom:next.end])
 	}
-	if r.current.buffer != nil {
-		r.free <- r.current.buffer
+	if r.taken > 0 {
+		used := &r.ring[(r.taken-1)%chunks]
+		used.offset += chunks * chunkSize
+		r.empty <- used
 	}
-	if r.current = next; r.Advanced != nil {
+	r.taken++
+	if r.err = next.err; r.Advanced != nil {
 		r.Advanced(next.end - headroom)
 	}
 	return extended, nil
@@ -85,6 +129,6 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 
 // Close stops the reading goroutine. The Reader must not be used afterwards.
 func (r *Reader) Close() error {
-	close(r.free)
+	close(r.empty)
 	return nil
 }

@@ -18,17 +18,43 @@ func randomBytes() []byte {
 func TestExtendKeepsARestOfAnySize(t *testing.T) {
 	want := randomBytes()
 	for _, kept := range []int{0, 1, headroom, headroom + 1, 2 * chunkSize} {
-		r := New(bytes.NewReader(want))
-		var got, window []byte
-		var err error
-		for err == nil {
-			used := max(len(window)-kept, 0)
-			got = append(got, window[:used]...)
-			window, err = r.Extend(window[used:])
+		for kind, r := range map[string]*Reader{"stream": New(bytes.NewReader(want)), "file": NewAt(bytes.NewReader(want))} {
+			var got, window []byte
+			var err error
+			for err == nil {
+				used := max(len(window)-kept, 0)
+				got = append(got, window[:used]...)
+				window, err = r.Extend(window[used:])
+			}
+			if got = append(got, window...); !errors.Is(err, io.EOF) || !bytes.Equal(got, want) || r.Close() != nil {
+				t.Errorf("a %s, keeping %d: %d of %d bytes, then %v", kind, kept, len(got), len(want), err)
+			}
 		}
-		if got = append(got, window...); !errors.Is(err, io.EOF) || !bytes.Equal(got, want) || r.Close() != nil {
-			t.Errorf("keeping %d: %d of %d bytes, then %v", kept, len(got), len(want), err)
+	}
+}
+
+// readerAtFunc adapts a function to io.ReaderAt.
+type readerAtFunc func([]byte, int64) (int, error)
+
+func (f readerAtFunc) ReadAt(p []byte, offset int64) (int, error) { return f(p, offset) }
+
+func TestChunksThatAreReadOutOfOrderComeInOrder(t *testing.T) {
+	want, failure := randomBytes(), errors.New("stale file handle")
+	firstBegun, thirdDone := make(chan struct{}), make(chan struct{})
+	r := NewAt(readerAtFunc(func(p []byte, offset int64) (int, error) {
+		switch offset {
+		case 0:
+			close(firstBegun)
+			<-thirdDone
+		case 2 * chunkSize:
+			defer close(thirdDone)
+			return copy(p[:5], want[offset:]), failure
 		}
+		return copy(p, want[offset:]), nil
+	}))
+	<-firstBegun
+	if got, err := io.ReadAll(r); !errors.Is(err, failure) || !bytes.Equal(got, want[:2*chunkSize+5]) || r.Close() != nil {
+		t.Errorf("%d bytes, then %v", len(got), err)
 	}
 }
 

@@ -114,7 +114,7 @@ func (in *input) openContents() (io.Reader, error) {
 	s := in.store
 	if in.copied != nil {
 		in.contents = in.copied
-		return in.readAhead(), nil
+		return in.readAhead(readahead.New(in.Reader)), nil
 	}
 	if in.file == nil {
 		return in.openStream()
@@ -130,14 +130,13 @@ func (in *input) openContents() (io.Reader, error) {
 		in.contents = in.unpacker
 		return in.unpacker, nil
 	case in.deservesReadAhead():
-		return in.readAhead(), nil
+		return in.readAhead(readahead.NewAt(stored)), nil
 	}
 	return readerFunc(in.readRaw), nil
 }
 
 // readAhead reads on another goroutine. The pass then never releases the mutex.
-func (in *input) readAhead() io.Reader {
-	ahead := readahead.New(in.Reader)
+func (in *input) readAhead(ahead *readahead.Reader) io.Reader {
 	ahead.Advanced = func(bytes int) {
 		in.countRead(bytes)
 		in.store.index.writeBack(func(write func()) (open bool) {
