@@ -52,7 +52,6 @@ func (b *Batch) add(f *Frame) {
 	}
 	b.copies = b.copies[:len(b.copies)+1]
 	c := &b.copies[len(b.copies)-1]
-	c.facts = f.Facts
 	c.timestamp, c.start, c.previous, c.number = f.Timestamp, f.Start, f.Previous, f.Number
 	c.length, c.iface, c.link, c.direction = uint32(f.Length), uint32(f.Interface), f.link, f.Direction
 	c.dataStart, c.dataEnd = uint32(len(b.bytes)), uint32(len(b.bytes)+len(f.Data))
@@ -66,6 +65,7 @@ func (b *Batch) add(f *Frame) {
 	if !b.withoutGUIDs {
 		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
 	}
+	c.facts = f.Facts
 }
 
 func (b *Batch) addExtras(f *Frame) {
@@ -73,7 +73,7 @@ func (b *Batch) addExtras(f *Frame) {
 	for _, comment := range f.Comments {
 		b.comments = append(b.comments, b.keep(comment))
 	}
-	b.extras = append(b.extras, frameExtras{f.Drops, b.keep(f.Reassembled), b.comments[first:]})
+	b.extras = append(b.extras, frameExtras{f.Drops, b.keep(f.Reassembled), slices.Clip(b.comments[first:])})
 }
 
 func (b *Batch) keep(data []byte) []byte {
@@ -82,7 +82,7 @@ func (b *Batch) keep(data []byte) []byte {
 	}
 	start := len(b.bytes)
 	b.bytes = append(b.bytes, data...)
-	return b.bytes[start:]
+	return slices.Clip(b.bytes[start:])
 }
 
 // size returns roughly how many bytes the copies take.
@@ -101,8 +101,8 @@ func (b *Batch) Drain(f *Frame) iter.Seq[*Frame] {
 			c := &copies[i]
 			f.Timestamp, f.Start, f.Previous, f.Number = c.timestamp, c.start, c.previous, c.number
 			f.Length, f.Interface, f.Direction = int(c.length), int(c.iface), c.direction
-			f.Drops, f.Comments = 0, f.Comments[:0]
-			f.Data, f.Origin, f.copied = bytes[c.dataStart:c.dataEnd], c.origin, c
+			f.Drops, f.Comments = 0, nil
+			f.Data, f.Origin, f.copied = bytes[c.dataStart:c.dataEnd:c.dataEnd], c.origin, c
 			f.Locate(c.link)
 			if f.Facts = c.facts; c.hasExtras {
 				f.Drops, f.Reassembled, f.Comments, extras = extras[0].drops, extras[0].reassembled, extras[0].comments, extras[1:]

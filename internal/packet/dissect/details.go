@@ -40,7 +40,8 @@ func (f *Frame) appendDetails(dst []byte) []byte {
 //
 //go:noinline
 func (f *Frame) appendPlainDetails(dst []byte, o *operation) []byte {
-	r := region{layout: o.layout, data: f.MAD[o.start:o.end], offset: f.Offsets.MAD + int(o.start)}
+	var r region // A literal would be built elsewhere and copied.
+	r.layout, r.data, r.offset = o.layout, f.MAD[o.start:o.end], f.Offsets.MAD+int(o.start)
 	if dst = f.appendVia(f.appendSubject(dst, &r)); f.Method() == layers.MethodGet {
 		return dst
 	}

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"net/netip"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/madcap-ib/madcap/decode/layers"
-	"github.com/madcap-ib/madcap/internal/sys/text"
 	"github.com/madcap-ib/madcap/internal/wire/capmeta"
 	"github.com/madcap-ib/madcap/internal/wire/ibwire"
 )
@@ -86,39 +86,39 @@ func (f *Frame) isRoCE() bool {
 
 // AppendSource appends who sent the frame, fit for a terminal: a node's name
 // where that is known, and else a directed route, a LID or an address.
-func (f *Frame) AppendSource(dst []byte) []byte { return f.appendEnd(dst, source) }
+func (f *Frame) AppendSource(dst []byte) []byte {
+	dst, _ = f.appendEnd(dst, source)
+	return dst
+}
 
 // AppendDestination is like AppendSource for the receiver.
-func (f *Frame) AppendDestination(dst []byte) []byte { return f.appendEnd(dst, destination) }
+func (f *Frame) AppendDestination(dst []byte) []byte {
+	dst, _ = f.appendEnd(dst, destination)
+	return dst
+}
 
-func (f *Frame) appendEnd(dst []byte, e end) []byte {
-	at := *f.endpoint(e)
-	if name := f.nodeName(e); name == "" {
+// appendEnds appends both ends with an arrow between them, and returns their width in columns.
+func (f *Frame) appendEnds(dst []byte) (_ []byte, width int) {
+	dst, from := f.appendEnd(dst, source)
+	dst, to := f.appendEnd(append(dst, arrow...), destination)
+	return dst, from + arrowWidth + to
+}
+
+func (f *Frame) appendEnd(dst []byte, e end) (_ []byte, width int) {
+	at, start := f.endpoint(e), len(dst)
+	switch name := f.memory().name(at.Node, f.nodeName(e)); {
+	case name.isPlain():
+		dst = name.appendPlain(dst)
+	case name.name == "":
 		dst = f.appendPlace(dst, e)
-	} else {
-		dst = f.memory().appendName(dst, at.Node, name, false)
+	default:
+		dst = name.appendToTerminal(dst)
+		width = utf8.RuneCount(dst[start:]) - len(dst[start:])
 	}
 	if at.Port != 0 {
 		dst = appendUint8(append(dst, " port "...), at.Port)
 	}
-	return dst
-}
-
-// appendName appends a node's name, fit for a terminal or for the inside of a JSON string.
-func (r *recentTexts) appendName(dst []byte, node NodeID, name string, isJSON bool) []byte {
-	plain := &r.plainNames[node%NodeID(len(r.plainNames))]
-	if name == *plain {
-		return append(dst, name...)
-	}
-	start := len(dst)
-	switch dst = text.AppendJSON(dst, name); {
-	case len(dst)-start == len(`""`)+len(name):
-		*plain = name
-		return append(dst[:start], name...)
-	case isJSON:
-		return append(dst[:start], dst[start+1:len(dst)-1]...)
-	}
-	return text.AppendTerminal(dst[:start], name)
+	return dst, width + len(dst) - start
 }
 
 func (f *Frame) appendPlace(dst []byte, e end) []byte {

@@ -121,13 +121,12 @@ func (g *gap) fillTime(f *Frame, dst []byte) []byte {
 	return f.second.appendUTC(dst, int64(g.number(f)))
 }
 
-func (g *gap) fillName(f *Frame, dst []byte) []byte {
-	return f.recent.appendName(dst, f.endpoint(end(g.value)).Node, f.recent.values.names[g.value], false)
+func (g *gap) name(f *Frame) *recentName {
+	return f.recent.name(f.endpoint(end(g.value)).Node, f.recent.values.names[g.value])
 }
 
-func (g *gap) fillNameInJSON(f *Frame, dst []byte) []byte {
-	return f.recent.appendName(dst, f.endpoint(end(g.value)).Node, f.recent.values.names[g.value], true)
-}
+func (g *gap) fillName(f *Frame, dst []byte) []byte       { return g.name(f).appendToTerminal(dst) }
+func (g *gap) fillNameInJSON(f *Frame, dst []byte) []byte { return g.name(f).appendToJSON(dst) }
 
 func (g *gap) fillWireDecimal(f *Frame, dst []byte) []byte {
 	return appendUint(dst, field.Bits(f.Data, g.bit, int(g.width)))

@@ -1,6 +1,9 @@
 package dissect
 
-const arrow = " → "
+const (
+	arrow      = " → "
+	arrowWidth = 3
+)
 
 // Widths in columns of the parts of a line.
 const (
@@ -35,10 +38,8 @@ func (l *Lines) Append(dst []byte, f *Frame) []byte {
 	}
 	dst = append(l.Palette.End(dst, Muted), "  "...)
 
-	start := len(dst)
-	dst = f.AppendDestination(append(f.AppendSource(dst), arrow...))
+	dst, width := f.appendEnds(dst)
 	if !l.Unaligned {
-		width := columns(dst[start:])
 		l.endsWidth = max(l.endsWidth, endsWidth, min(width, widestEndsKept))
 		padded := len(dst) + max(l.endsWidth-width, 0)
 		dst = append(dst, spaces[:widestEndsKept]...)[:padded] // A constant is copied without a call.

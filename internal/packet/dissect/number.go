@@ -4,11 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 	"strconv"
-	"unicode/utf8"
-
-	"github.com/madcap-ib/madcap/internal/wire/ibwire"
 )
 
 // Numbers are most of all output. These functions work out eight digits at once
@@ -59,20 +55,16 @@ func appendUint8(dst []byte, v uint8) []byte {
 	return binary.LittleEndian.AppendUint32(dst, uint32(byteTexts[v]))[:len(dst)+int(byteTexts[v]>>56)]
 }
 
-// appendRoute appends the port numbers of a route, of which there are at most 64, with commas between them.
+// appendRoute appends the port numbers of a route, with commas between them.
 func appendRoute(dst, ports []byte) []byte {
-	const longest = 4 * (ibwire.MaxHops + 1)
 	if len(ports) == 0 {
 		return dst
 	}
-	dst = slices.Grow(dst, longest+4)
-	room, length := (*[longest + 4]byte)(dst[len(dst):cap(dst)]), uint64(0)
 	for _, port := range ports {
 		text := byteTexts[port]
-		binary.LittleEndian.PutUint32(room[length%longest:], uint32(text))
-		length += text>>56 + 1
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(text))[:len(dst)+int(text>>56)+len(",")]
 	}
-	return dst[:len(dst)+int(length)-1]
+	return dst[:len(dst)-len(",")]
 }
 
 // appendNumber appends some words and then v in decimal.
@@ -125,19 +117,4 @@ func hexChars(v uint32) uint64 {
 	nibbles = (nibbles | nibbles<<4) & (0xf * eachByte)
 	isLetter := (nibbles + 6*eachByte) >> 4 & eachByte
 	return bits.ReverseBytes64(nibbles + zeroChars + isLetter*('a'-'0'-10))
-}
-
-// columns counts the characters in valid UTF-8.
-func columns(s []byte) int {
-	if len(s) < 8 || len(s) > math.MaxUint8 {
-		return utf8.RuneCount(s)
-	}
-	// Each byte of later counts the bytes in its place that continue a character.
-	continuations := func(word uint64) uint64 { return word &^ (word << 1) >> 7 & eachByte }
-	last := len(s) - 8
-	later := continuations(binary.LittleEndian.Uint64(s[last:])) >> (8 * (-len(s) & 7))
-	for at := 0; at < last; at += 8 {
-		later += continuations(binary.LittleEndian.Uint64(s[at : at+8]))
-	}
-	return len(s) - int(later*eachByte>>56)
 }

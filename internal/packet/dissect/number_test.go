@@ -3,9 +3,9 @@ package dissect
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 )
 
 func TestNumbersAgreeWithFmt(t *testing.T) {
@@ -27,11 +27,14 @@ func TestNumbersAgreeWithFmt(t *testing.T) {
 	}
 }
 
-func TestColumns(t *testing.T) {
-	for _, s := range []string{"", "a → b", "nœud 日本語 → \U0001f600 port 5"} {
-		if got, want := columns([]byte(s)), utf8.RuneCountInString(s); got != want {
-			t.Errorf("%q has %d columns, want %d", s, got, want)
+func TestRoutesAgreeWithFmt(t *testing.T) {
+	var ports []byte
+	var want []string
+	for port := range 256 {
+		if got := string(appendRoute([]byte("="), ports)); got != "="+strings.Join(want, ",") {
+			t.Fatalf("%v gives %q", ports, got)
 		}
+		ports, want = append(ports, byte(255-port)), append(want, fmt.Sprint(255-port))
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 type recentTexts struct {
 	ofBytes    [512]recentText
 	operations [128]operation
-	// plainNames has names of nodes that need no escaping, by NodeID.
-	plainNames [2048]string
-	stencils   [512]stencil
+	// names is indexed by NodeID.
+	names    [2048]recentName
+	stencils [512]stencil
 	// key and values are those of the frame whose stencil was last asked for.
 	key    stencilKey
 	values gapValues
