@@ -350,3 +350,15 @@ func FuzzRedactFrame(f *testing.F) {
 		}
 	})
 }
+
+func TestTheQuickTestFindsAnUnknownBitAnywhere(t *testing.T) {
+	for _, size := range []int{1, 63, 64, 65, 128, 300} {
+		data := bytes.Repeat([]byte{0xff}, size)
+		for at := range size {
+			kept := slices.Clone(data)
+			if kept[at] ^= 1 << (at % 8); !mayHaveUnknown(data, kept) {
+				t.Errorf("byte %d of %d is missed", at, size)
+			}
+		}
+	}
+}
