@@ -38,12 +38,16 @@ func (f *Frame) endpoint(e end) *Endpoint {
 
 func (f *Frame) nodeName(e end) string {
 	if f.copied != nil {
-		return f.copied.names[e]
+		return f.copied.names[e&1]
 	}
-	if node := f.endpoint(e).Node; node != 0 && f.Names != nil {
-		return f.Names.NodeName(node)
+	return f.nameOf(f.endpoint(e).Node)
+}
+
+func (f *Frame) nameOf(node NodeID) string {
+	if node == 0 || f.Names == nil {
+		return ""
 	}
-	return ""
+	return f.Names.NodeName(node)
 }
 
 func (f *Frame) nodeGUID(e end) uint64 {
@@ -108,7 +112,7 @@ func (f *Frame) appendEnd(dst []byte, e end) (_ []byte, width int) {
 	at, start := f.endpoint(e), len(dst)
 	switch name := f.memory().name(at.Node, f.nodeName(e)); {
 	case name.isPlain():
-		dst = name.appendPlain(dst)
+		dst = name.plain.appendTo(dst)
 	case name.name == "":
 		dst = f.appendPlace(dst, e)
 	default:

@@ -13,8 +13,8 @@ import (
 // gap is a place in a stencil, with the text that leads to it.
 type gap struct {
 	lead []byte
-	// shortLead holds a lead that fits. Copying all of it is faster than copying less.
-	shortLead [shortLeadSize]byte
+	// shortLead holds a lead that fits.
+	shortLead shortText
 	fill      filler
 	// The rest is for fill. value is an index into gapValues. bit is where a wire field
 	// starts in the frame, or where the headers before a body end in the MAD.
@@ -24,8 +24,6 @@ type gap struct {
 	// isBare says that JSON needs no quotes around the value.
 	isBare bool
 }
-
-const shortLeadSize = 32
 
 // filler appends what a frame has in a gap.
 type filler func(g *gap, f *Frame, dst []byte) []byte

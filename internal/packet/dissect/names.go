@@ -1,7 +1,6 @@
 package dissect
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/madcap-ib/madcap/internal/sys/text"
@@ -10,10 +9,8 @@ import (
 // recentName is a node's name that has been written lately.
 type recentName struct {
 	name string
-	// plain has the name if it fits and is ASCII that no output escapes, and else length
-	// is zero. Copying all of it is faster than copying less.
-	plain  [47]byte
-	length uint8
+	// plain has the name if that is ASCII which no output escapes.
+	plain shortText
 }
 
 // name returns what is remembered of a node's name. It is good until the next call.
@@ -26,24 +23,18 @@ func (r *recentTexts) name(node NodeID, name string) *recentName {
 }
 
 func (n *recentName) init(name string) {
-	isSpecial := func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }
-	if n.name, n.length = name, 0; len(name) <= len(n.plain) && !strings.ContainsFunc(name, isSpecial) {
-		n.length = uint8(copy(n.plain[:], name))
+	*n = recentName{name: name}
+	if !strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
+		n.plain = newShortText(name)
 	}
 }
 
-func (n *recentName) isPlain() bool { return n.length > 0 }
-
-func (n *recentName) appendPlain(dst []byte) []byte {
-	dst = slices.Grow(dst, len(n.plain))
-	*(*[len(n.plain)]byte)(dst[len(dst):cap(dst)]) = n.plain
-	return dst[:len(dst)+int(n.length)]
-}
+func (n *recentName) isPlain() bool { return n.plain.length() > 0 }
 
 // appendToTerminal appends the name, fit for a terminal.
 func (n *recentName) appendToTerminal(dst []byte) []byte {
 	if n.isPlain() {
-		return n.appendPlain(dst)
+		return n.plain.appendTo(dst)
 	}
 	return text.AppendTerminal(dst, n.name)
 }
@@ -51,7 +42,7 @@ func (n *recentName) appendToTerminal(dst []byte) []byte {
 // appendToJSON appends the name, fit for the inside of a JSON string.
 func (n *recentName) appendToJSON(dst []byte) []byte {
 	if n.isPlain() {
-		return n.appendPlain(dst)
+		return n.plain.appendTo(dst)
 	}
 	start := len(dst)
 	dst = text.AppendJSON(dst, n.name)

@@ -125,9 +125,7 @@ func (f *Frame) stencil(style stencilStyle) (s *stencil, isCut bool) {
 // leave adds a gap at the end of the text so far.
 func (s *stencil) leave(text []byte, g gap) {
 	g.lead, s.done = text[s.done:], len(text)
-	if len(g.lead) <= shortLeadSize {
-		copy(g.shortLead[:], g.lead)
-	}
+	g.shortLead = newShortText(g.lead)
 	s.gaps = append(s.gaps, g)
 }
 
@@ -135,13 +133,9 @@ func (s *stencil) leave(text []byte, g gap) {
 func (s *stencil) fill(dst []byte, f *Frame) []byte {
 	gaps := s.gaps
 	for i := range gaps {
-		g, start := &gaps[i], len(dst)
-		if len(g.lead) <= shortLeadSize && start+shortLeadSize <= cap(dst) {
-			room := (*[shortLeadSize]byte)(dst[start : start+shortLeadSize])
-			// Halves are moved without a call.
-			*(*[16]byte)(room[:]) = [16]byte(g.shortLead[:])
-			*(*[16]byte)(room[16:]) = [16]byte(g.shortLead[16:])
-			dst = dst[:start+len(g.lead)]
+		g := &gaps[i]
+		if len(g.lead) <= longestShortText {
+			dst = g.shortLead.appendTo(dst)
 		} else {
 			dst = append(dst, g.lead...)
 		}
