@@ -122,7 +122,7 @@ func (p *printFlags) run(command *cobra.Command, paths []string) error {
 			defer p.mentionOtherPackets(command)
 			return report.WritePackets(command.OutOrStdout(), p.output, func(out report.PacketSink) error {
 				flush = out.Flush
-				switch err := captures.Scan(p.printer(selected, out)); {
+				switch err := captures.ScanLending(out, p.printer(selected, out)); {
 				case err == nil:
 					warnOfUnknownNames(command, selected.UnknownOrigins(captures.Interfaces()))
 				case !errors.Is(err, errEnough):

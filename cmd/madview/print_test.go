@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,5 +53,24 @@ func TestPrintShowsPacketsWhileThePipeStaysOpen(t *testing.T) {
 	}
 	if in.Close() != nil || command.Wait() != nil {
 		t.Error("madview did not end with its input")
+	}
+}
+
+// With more processors, a large file is read ahead and its frames are lent to other goroutines.
+func TestALargeFilePrintsAlikeOnAnyNumberOfProcessors(t *testing.T) {
+	const headerSize, copies = 24, 20
+	sample, capture := testenv.Unpacked(t, testenv.Sample(t, "bringup.pcap.gz")), filepath.Join(t.TempDir(), "large.pcap")
+	if err := os.WriteFile(capture, slices.Concat(sample[:headerSize], bytes.Repeat(sample[headerSize:], copies)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, flags := range []string{"-t delta", "--json", "-x -t delta -Y frame.number%5000<3", "-c 20000", "-e frame.number -e mad.tid"} {
+		printed := func(processors string) string {
+			command := exec.CommandContext(t.Context(), "madview", append([]string{"print", capture}, strings.Fields(flags)...)...)
+			command.Env = append(os.Environ(), "GOMAXPROCS="+processors)
+			return testenv.Output(t, command)
+		}
+		if want, got := printed("1"), printed("4"); want == "" || got != want {
+			t.Errorf("%s: the outputs differ, with %d and %d bytes", flags, len(want), len(got))
+		}
 	}
 }

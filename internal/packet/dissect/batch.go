@@ -3,7 +3,9 @@ package dissect
 import (
 	"iter"
 	"slices"
+	"unsafe"
 
+	"github.com/madcap-ib/madcap/internal/sys/prefetch"
 	"github.com/madcap-ib/madcap/internal/wire/capmeta"
 	"github.com/madcap-ib/madcap/pcapng"
 )
@@ -17,7 +19,7 @@ type Batch struct {
 	// withoutGUIDs saves looking up the nodes' GUIDs, which summaries do not show.
 	withoutGUIDs bool
 	copies       []frameCopy
-	// bytes has each frame's data in turn.
+	// bytes has the data of the frames that are not lent.
 	bytes []byte
 	// extras is for the frames that have any, and points into bytes.
 	extras   []frameExtras
@@ -30,13 +32,14 @@ type frameCopy struct {
 	timestamp, start, previous int64
 	number                     uint64
 	origin                     *capmeta.Interface
+	data                       []byte
 	names                      [2]string
 	guids                      [2]uint64
 
-	dataStart, dataEnd, length, iface uint32
-	link                              pcapng.LinkType
-	direction                         pcapng.Direction
-	hasExtras                         bool
+	length, iface uint32
+	link          pcapng.LinkType
+	direction     pcapng.Direction
+	hasExtras     bool
 }
 
 // frameExtras is the part of a frame's copy that a sweep's frames lack.
@@ -54,14 +57,14 @@ func (b *Batch) add(f *Frame) {
 	c := &b.copies[len(b.copies)-1]
 	c.timestamp, c.start, c.previous, c.number = f.Timestamp, f.Start, f.Previous, f.Number
 	c.length, c.iface, c.link, c.direction = uint32(f.Length), uint32(f.Interface), f.link, f.Direction
-	c.dataStart, c.dataEnd = uint32(len(b.bytes)), uint32(len(b.bytes)+len(f.Data))
-	c.origin = f.Origin
-	b.bytes = append(b.bytes, f.Data...)
+	if c.origin, c.data = f.Origin, f.Data; !f.IsLent {
+		c.data = b.keep(f.Data)
+	}
 	if c.hasExtras = f.Drops != 0 || f.Reassembled != nil || len(f.Comments) > 0; c.hasExtras {
 		b.addExtras(f)
 	}
-	c.names[source] = f.nodeName(source)
-	c.names[destination] = f.nodeName(destination)
+	c.names[source] = f.nameOf(f.Facts.Source.Node)
+	c.names[destination] = f.nameOf(f.Facts.Destination.Node)
 	if !b.withoutGUIDs {
 		c.guids[source], c.guids[destination] = f.nodeGUID(source), f.nodeGUID(destination)
 	}
@@ -94,15 +97,21 @@ func (b *Batch) size() int {
 // Drain puts the frames in f one by one, and empties the batch. Each goroutine
 // keeps its own f, which remembers the text that it has written.
 func (b *Batch) Drain(f *Frame) iter.Seq[*Frame] {
+	const framesAhead = 4
 	return func(yield func(*Frame) bool) {
-		copies, bytes, extras := b.copies, b.bytes, b.extras
-		b.copies, b.bytes, b.extras, b.comments = copies[:0], bytes[:0], extras[:0], b.comments[:0]
+		copies, extras := b.copies, b.extras
+		b.copies, b.bytes, b.extras, b.comments = copies[:0], b.bytes[:0], extras[:0], b.comments[:0]
 		for i := range copies {
+			// Another processor has written the copies, and read the data.
+			if later := i + framesAhead; later+framesAhead < len(copies) {
+				prefetch.Start(&copies[later+framesAhead])
+				prefetch.Start(unsafe.SliceData(copies[later].data))
+			}
 			c := &copies[i]
 			f.Timestamp, f.Start, f.Previous, f.Number = c.timestamp, c.start, c.previous, c.number
 			f.Length, f.Interface, f.Direction = int(c.length), int(c.iface), c.direction
 			f.Drops, f.Comments = 0, nil
-			f.Data, f.Origin, f.copied = bytes[c.dataStart:c.dataEnd:c.dataEnd], c.origin, c
+			f.Data, f.Origin, f.copied = c.data, c.origin, c
 			f.Locate(c.link)
 			if f.Facts = c.facts; c.hasExtras {
 				f.Drops, f.Reassembled, f.Comments, extras = extras[0].drops, extras[0].reassembled, extras[0].comments, extras[1:]

@@ -30,6 +30,8 @@ type Offsets struct {
 // is for one goroutine at a time.
 type Frame struct {
 	pcapng.Packet
+	// IsLent says that Data does outlive the next packet, until it is given back.
+	IsLent bool
 	// Number is Packet.Number, except where several files are read as one.
 	Number uint64
 	// Origin describes the interface that captured the frame; it is never nil.

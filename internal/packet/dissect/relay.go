@@ -26,6 +26,8 @@ type job struct {
 	Batch
 	turn, delivered chan error
 	err             error
+	// release, if set, is called after the delivery, or in its place.
+	release func()
 }
 
 // Extent says how much of each frame a Relay's presenters write.
@@ -61,23 +63,31 @@ func (r *Relay) serve(p Presenter) {
 		if j.err = <-j.turn; j.err == nil {
 			j.err = p.Deliver()
 		}
+		if j.release != nil {
+			j.release()
+		}
 		j.delivered <- j.err
 		r.idle <- j
 	}
 }
 
-// Write copies a frame, whose Origin must not change afterwards. It returns the
-// error of an earlier delivery.
+// Write copies a frame, but for Data that is lent. Its Origin must not change afterwards.
+// It returns the error of an earlier delivery.
 func (r *Relay) Write(f *Frame) error {
 	if r.filling.add(f); r.filling.size() >= r.batchSize {
-		r.send()
+		r.send(nil)
 	}
 	return r.err
 }
 
-func (r *Relay) send() {
-	j := r.filling
-	last := j.copies[len(j.copies)-1].timestamp
+// GiveBack has release called once the frames written so far are done with.
+func (r *Relay) GiveBack(release func()) { r.send(release) }
+
+func (r *Relay) send(release func()) {
+	j, last := r.filling, r.filling.Previous
+	if j.release = release; len(j.copies) > 0 {
+		last = j.copies[len(j.copies)-1].timestamp
+	}
 	j.turn, j.delivered = r.delivered, make(chan error, 1)
 	r.delivered = j.delivered
 	r.work <- j
@@ -88,7 +98,7 @@ func (r *Relay) send() {
 // Flush waits until all frames are delivered, and the presenters are idle.
 func (r *Relay) Flush() error {
 	if len(r.filling.copies) > 0 {
-		r.send()
+		r.send(nil)
 	}
 	r.err = <-r.delivered
 	r.delivered <- r.err

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	chunkSize = 512 << 10
-	chunks    = 4
+	chunkSize = 256 << 10
+	chunks    = 8
 	// headroom comes before each chunk, for the unread end of the one before.
 	headroom = 4 << 10
 )
@@ -23,20 +23,26 @@ type chunk struct {
 	err    error
 	// filled gets a value after each read.
 	filled chan struct{}
+	// release lets the next read begin.
+	release func()
 }
 
 // Reader is a file or a stream being read ahead. Its first error, io.EOF too, is final.
 type Reader struct {
 	// Advanced, if set, is told the size of each chunk as it is taken.
 	Advanced func(bytes int)
+	// Left, if set, is told as the caller leaves a chunk, which then stays as it is until
+	// release is called. Any goroutine may call that, in the order of the chunks.
+	Left func(release func())
 
 	read func(p []byte, offset int64) (int, error)
-	// ring has the chunks, which are lent in turn. taken counts the loans.
-	ring  [chunks]chunk
-	taken int64
+	// ring has the chunks, which are lent in turn. taken counts the loans, and left those that have ended.
+	ring        [chunks]chunk
+	taken, left int64
 	// empty has the chunks that nobody has begun to fill. For a file, shared is
 	// the same channel, and for a stream nil.
 	empty, shared chan *chunk
+	closed        chan struct{}
 	err           error
 	// unread is what Read has yet to return.
 	unread []byte
@@ -55,19 +61,26 @@ func NewAt(source io.ReaderAt) *Reader {
 }
 
 func start(read func([]byte, int64) (int, error)) *Reader {
-	r := &Reader{read: read, empty: make(chan *chunk, chunks)}
+	r := &Reader{read: read, empty: make(chan *chunk, chunks), closed: make(chan struct{})}
 	for i := range r.ring {
-		r.ring[i] = chunk{buffer: make([]byte, headroom+chunkSize), offset: int64(i) * chunkSize, filled: make(chan struct{}, 1)}
-		r.empty <- &r.ring[i]
+		c := &r.ring[i]
+		c.buffer, c.offset, c.filled = make([]byte, headroom+chunkSize), int64(i)*chunkSize, make(chan struct{}, 1)
+		c.release = func() { r.empty <- c }
+		c.release()
 	}
-	go func() {
-		for c := range r.empty {
-			if r.fill(c) != nil {
-				return
-			}
-		}
-	}()
+	go r.fillAll()
 	return r
+}
+
+func (r *Reader) fillAll() {
+	for err := error(nil); err == nil; {
+		select {
+		case c := <-r.empty:
+			err = r.fill(c)
+		case <-r.closed:
+			return
+		}
+	}
 }
 
 func (r *Reader) fill(c *chunk) error {
@@ -90,8 +103,8 @@ func (r *Reader) await(c *chunk) {
 	<-c.filled
 }
 
-// Extend returns rest followed by the next chunk. It may reuse the memory of
-// every earlier result. An error comes with rest alone.
+// Extend returns rest followed by the next chunk, and leaves the one before, whose
+// memory it will reuse. An error comes with rest alone.
 func (r *Reader) Extend(rest []byte) ([]byte, error) {
 	if r.err != nil {
 		return rest, r.err
@@ -105,16 +118,28 @@ func (r *Reader) Extend(rest []byte) ([]byte, error) {
 	} else {
 		extended = slices.Concat(rest, next.buffer[headroom:next.end])
 	}
-	if r.taken > 0 {
-		used := &r.ring[(r.taken-1)%chunks]
-		used.offset += chunks * chunkSize
-		r.empty <- used
-	}
+	r.leave()
 	r.taken++
 	if r.err = next.err; r.Advanced != nil {
 		r.Advanced(next.end - headroom)
 	}
 	return extended, nil
+}
+
+// leave gives up the chunks before the one being taken. Waking the goroutine costs
+// time, so while that is far ahead they are kept to be released together.
+func (r *Reader) leave() {
+	if isFarAhead := len(r.ring[(r.taken+chunks/2)%chunks].filled) > 0; isFarAhead && r.Left == nil {
+		return
+	}
+	for ; r.left < r.taken; r.left++ {
+		c := &r.ring[r.left%chunks]
+		if c.offset += chunks * chunkSize; r.Left != nil {
+			r.Left(c.release)
+		} else {
+			c.release()
+		}
+	}
 }
 
 // Read copies, for a caller that does not use Extend.
@@ -127,8 +152,9 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// Close stops the reading goroutine. The Reader must not be used afterwards.
+// Close stops the reading goroutine. Chunks may still be released, but the Reader
+// must not be used.
 func (r *Reader) Close() error {
-	close(r.empty)
+	close(r.closed)
 	return nil
 }

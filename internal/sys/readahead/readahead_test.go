@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 	"testing/iotest"
+	"time"
 )
 
 func randomBytes() []byte {
@@ -63,5 +64,35 @@ func TestReadDeliversAllThatCameBeforeAnError(t *testing.T) {
 	r := New(io.MultiReader(bytes.NewReader(want), iotest.ErrReader(failure)))
 	if got, err := io.ReadAll(r); !errors.Is(err, failure) || !bytes.Equal(got, want) || r.Close() != nil {
 		t.Errorf("%d of %d bytes, then %v", len(got), len(want), err)
+	}
+}
+
+func TestALeftChunkStaysAsItIsUntilItsRelease(t *testing.T) {
+	want := randomBytes()
+	r := NewAt(bytes.NewReader(want))
+	// loan is a chunk that a slow borrower has yet to copy.
+	type loan struct {
+		data    []byte
+		release func()
+	}
+	loans, copied := make(chan loan, chunks), make(chan []byte)
+	go func() {
+		var got []byte
+		for l := range loans {
+			time.Sleep(time.Millisecond)
+			got = append(got, l.data...)
+			l.release()
+		}
+		copied <- got
+	}()
+	var current []byte
+	r.Left = func(release func()) { loans <- loan{current, release} }
+	for next, err := r.Extend(nil); err == nil; next, err = r.Extend(nil) {
+		current = next
+	}
+	err := r.Close()
+	close(loans)
+	if got := append(<-copied, current...); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("%d of %d bytes differ, or %v", len(got), len(want), err)
 	}
 }

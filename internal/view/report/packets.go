@@ -78,6 +78,9 @@ func (w *PacketWriter) Write(f *dissect.Frame) error {
 	return w.err
 }
 
+// GiveBack calls release at once, as the writer keeps no frame.
+func (*PacketWriter) GiveBack(release func()) { release() }
+
 // Flush writes what is buffered.
 func (w *PacketWriter) Flush() error {
 	if w.err == nil && len(w.buffer) > 0 {

@@ -12,6 +12,8 @@ import (
 type PacketSink interface {
 	Write(*dissect.Frame) error
 	Flush() error
+	// GiveBack has release called once the frames written so far are done with.
+	GiveBack(release func())
 }
 
 // WritePackets calls scan with the fastest writer for the options on this

@@ -62,6 +62,7 @@ type input struct {
 	stored   *fileHandle
 	unpacker *unpacker
 	spool    *spool
+	ahead    *readahead.Reader
 	closers  []io.Closer
 	// packets is nil unless the header has been read. clock reads from it.
 	packets *pcapng.Reader
@@ -144,7 +145,7 @@ func (in *input) readAhead(ahead *readahead.Reader) io.Reader {
 			return true
 		})
 	}
-	in.closers = append(in.closers, ahead)
+	in.ahead, in.closers = ahead, append(in.closers, ahead)
 	return ahead
 }
 
@@ -267,7 +268,7 @@ func (in *input) finish() {
 	if !s.indexed() {
 		in.packets, in.origins, in.contents, in.unpacker = nil, nil, nil, nil
 	}
-	in.clock, in.snapshot = nil, nil
+	in.clock, in.snapshot, in.ahead = nil, nil, nil
 }
 
 func (in *input) close() (err error) {

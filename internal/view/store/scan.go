@@ -43,6 +43,21 @@ func (s *Store) Scan(visit Visitor) error {
 	return s.NewReader().Each(context.Background(), 1, Last, visit)
 }
 
+// Borrower uses the Data of frames that are lent for a while after their visit.
+type Borrower interface {
+	// GiveBack has release called once no frame visited so far is in use. Any
+	// goroutine may make the calls, in order.
+	GiveBack(release func())
+}
+
+// ScanLending is Scan, which lends frames where that saves b a copy.
+func (s *Store) ScanLending(b Borrower, visit Visitor) error {
+	if !s.indexed() {
+		s.borrower = b
+	}
+	return s.Scan(visit)
+}
+
 // firstPass reads, analyses and indexes the input, unless that has been done.
 func (s *Store) firstPass(visit Visitor) error {
 	if s.settled == 0 {
@@ -75,6 +90,9 @@ func (s *Store) readToEnd(visit Visitor) error {
 // lane, with those that wait in its buffer.
 func (s *Store) readOn(l *lane, frame *dissect.Frame, visit Visitor) (err error) {
 	in, isOnly := l.current, l == s.merge.only()
+	if frame.IsLent = s.borrower != nil && in.ahead != nil; frame.IsLent {
+		in.ahead.Left = s.borrower.GiveBack
+	}
 	for more := true; more && err == nil; {
 		// A lone input keeps the numbers that Wireshark gives it.
 		if s.numbered++; len(s.inputs) == 1 {

@@ -110,6 +110,8 @@ type reading struct {
 	allFiles     []*series.File
 	skippedFiles int
 	hasStream    bool
+	// borrower is that of ScanLending, or nil.
+	borrower Borrower
 
 	files  filePool
 	chunks chunkCache
