@@ -130,13 +130,13 @@ func (r *Reader) NextBuffered(p *Packet) bool {
 	if size == 0 || r.snapshot.started {
 		return false
 	}
-	// Another processor may have filled the buffer, and most records are of one size.
-	const recordsAhead = 8
-	if later := r.start + recordsAhead*size; later < r.end {
-		prefetch.Start(&r.buffer[later])
-	}
 	p.Offset = r.offset
 	r.consumePacket(size, p)
+	// Another processor may have filled the buffer, and most records are of one size.
+	const recordsAhead = 8
+	if later := uint(r.start + recordsAhead*size); later < uint(len(r.buffer)) {
+		prefetch.Start(&r.buffer[later])
+	}
 	return true
 }
 

@@ -188,25 +188,6 @@ func (fd *Field) Any(f *Frame, test func(Value) bool) bool {
 	return false
 }
 
-// AnyBetween returns a fast test for the commonest filter: that a numeric field
-// has a value from low to high.
-// It is not inlined, as the compiler would then inline nothing in its closures.
-//
-//go:noinline
-func (fd *Field) AnyBetween(low, high uint64) func(*Frame) bool {
-	wire, size := fd.wire, high-low
-	test := func(v Value) bool { return v.Uint-low <= size }
-	if wire == nil {
-		return func(f *Frame) bool { return fd.Any(f, test) }
-	}
-	return func(f *Frame) bool {
-		if c, mad := wire.shortcutFor(f); c != nil {
-			return c.finds(mad) && c.read(mad)-low <= size
-		}
-		return wire.search(f, test)
-	}
-}
-
 // Values iterates over the field's values in the frame: none, one, or many in
 // a table or an array.
 func (fd *Field) Values(f *Frame) iter.Seq[Value] {

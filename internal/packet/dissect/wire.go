@@ -122,16 +122,9 @@ func isPlainNumber(f *field.Field) bool {
 	return f.Kind.Numeric() && f.Kind != field.Int && !f.LittleEndian
 }
 
-// shortcutFor returns nil where the frame must be searched.
-func (s *wireSource) shortcutFor(f *Frame) (*shortcut, *[MADSize]byte) {
-	if f.Captured != MADSize {
-		return nil, nil
-	}
-	mad := f.MAD
-	if c := &s.shortcuts[mad[ibwire.ClassAt]]; c.isUsable && mad[ibwire.BaseVersionAt] != layers.BaseVersionOmniPath {
-		return c, mad
-	}
-	return nil, nil
+// allowsShortcuts reports whether the frame is a whole InfiniBand MAD.
+func (f *Frame) allowsShortcuts() bool {
+	return f.Captured == MADSize && f.MAD[ibwire.BaseVersionAt] != layers.BaseVersionOmniPath
 }
 
 func (c *shortcut) finds(mad *[MADSize]byte) bool {
@@ -143,8 +136,10 @@ func (c *shortcut) read(mad *[MADSize]byte) uint64 {
 }
 
 func (s *wireSource) any(f *Frame, test func(Value) bool) bool {
-	if c, mad := s.shortcutFor(f); c != nil {
-		return c.finds(mad) && test(Value{Uint: c.read(mad)})
+	if f.allowsShortcuts() {
+		if c := &s.shortcuts[f.Class()]; c.isUsable {
+			return c.finds(f.MAD) && test(Value{Uint: c.read(f.MAD)})
+		}
 	}
 	return s.search(f, test)
 }

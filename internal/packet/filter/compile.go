@@ -17,6 +17,8 @@ type compiler struct {
 	readsData bool
 	nodes     []*nodeName
 	origins   []originName
+	// intervals has the tests that are just an Interval. An "and" makes one matcher of them.
+	intervals map[expression]dissect.Interval
 }
 
 // predicate tests one value of a field.
@@ -33,14 +35,25 @@ func (c *compiler) expression(e expression) (matcher, *Error) {
 		return func(*dissect.Frame) bool { return true }, nil
 	}
 	var joined matcher
+	var intervals []dissect.Interval
 	for _, operand := range node.operands {
 		next, err := c.expression(operand)
 		if err != nil {
 			return nil, err
 		}
-		joined = join(node.operator, joined, next)
+		if interval, ok := c.intervals[operand]; ok && node.operator == tokenAnd {
+			intervals = append(intervals, interval)
+		} else {
+			joined = join(node.operator, joined, next)
+		}
 	}
-	return joined, nil
+	switch {
+	case intervals == nil:
+		return joined, nil
+	case joined == nil:
+		return dissect.InAllIntervals(intervals...), nil
+	}
+	return join(tokenAnd, dissect.InAllIntervals(intervals...), joined), nil
 }
 
 // join combines two matchers, of which the first may be nil.
@@ -163,7 +176,7 @@ func (c *compiler) compareValues(left *term, t *test) (matcher, *Error) {
 		ranges = append(ranges, r)
 	}
 	if byWord == nil {
-		return compareRanges(left, t, ranges), nil
+		return c.compareRanges(left, t, ranges), nil
 	}
 	if ranges != nil {
 		byWord = join(tokenOr, byWord, left.quantify(false, left.within(ranges)))
@@ -174,10 +187,15 @@ func (c *compiler) compareValues(left *term, t *test) (matcher, *Error) {
 	return byWord, nil
 }
 
-func compareRanges(left *term, t *test, ranges []valueRange) matcher {
+func (c *compiler) compareRanges(left *term, t *test, ranges []valueRange) matcher {
 	isEquality := t.relation.kind == tokenEqual || t.relation.kind == tokenIn
 	if isEquality && len(ranges) == 1 && left.isPlain() && left.valueType.IsNumeric() && !t.isForAll() {
-		return left.field.AnyBetween(ranges[0].low.Uint, ranges[0].high.Uint)
+		interval := dissect.Interval{Field: left.field, Low: ranges[0].low.Uint, High: ranges[0].high.Uint}
+		if c.intervals == nil {
+			c.intervals = map[expression]dissect.Interval{}
+		}
+		c.intervals[t] = interval
+		return dissect.InAllIntervals(interval)
 	}
 	return left.quantify(t.isForAll(), left.relate(t, ranges))
 }
