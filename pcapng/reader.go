@@ -121,7 +121,7 @@ func (r *Reader) Next(p *Packet) error {
 //
 //go:noinline
 func (r *Reader) NextBuffered(p *Packet) bool {
-	size := 0
+	var size int
 	if data := r.buffer[r.start:r.end]; r.current.isClassic {
 		size = r.current.decodeClassic(data, p)
 	} else {
