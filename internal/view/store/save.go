@@ -170,10 +170,13 @@ func (c *copier) copyFrame(frame *dissect.Frame) error {
 
 // writeFrame writes a frame with the losses since the last one, and any comment on a gap before it.
 func (c *copier) writeFrame(frame *dissect.Frame, drops uint64, gap []byte) error {
+	// The frame keeps its own list of comments, which its reader fills again.
+	own := frame.Comments
 	if c.EditFrame != nil {
 		c.EditFrame(frame)
 	}
 	packet := frame.Packet
+	frame.Comments = own
 	if packet.Drops = drops; len(packet.Comments) > 0 || gap != nil {
 		markGap(&packet, gap)
 	}

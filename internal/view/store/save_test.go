@@ -3,6 +3,8 @@ package store
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"testing"
@@ -21,11 +23,12 @@ func troubledRuns(t *testing.T) []byte {
 		packets, shift := samplePackets(t, "bringup.pcap.gz"), time.Duration(run)*24*time.Hour
 		for i := range packets {
 			p := &packets[i]
+			if i%3 > 0 {
+				p.Comments = [][]byte{fmt.Append(nil, "remark ", i), []byte("another")}
+			}
 			switch i % 400 {
 			case 100:
 				p.Drops = 3
-			case 150, 151:
-				p.Comments = [][]byte{[]byte("one remark"), []byte("another")}
 			case 200:
 				shift += time.Duration(i) * time.Second
 			case 300:
@@ -48,15 +51,24 @@ func TestEditingAsideWritesTheSameFile(t *testing.T) {
 	for what, keep := range map[string]func(*dissect.Frame) bool{"all": nil, "some": func(f *dissect.Frame) bool { return f.Number%7 > 2 }} {
 		var files [2]bytes.Buffer
 		for i := range files {
+			var comments [][]byte
 			_, err := s.WritePcapng(t.Context(), &files[i], Copy{Keep: keep, EditAside: i == 1, EditFrame: func(f *dissect.Frame) {
-				f.Comments = append(f.Comments, f.AppendSummary(f.AppendSource(nil)))
-				f.Data = append(f.Data, 0xee)
+				comments = append(append(comments[:0], f.AppendSummary(f.AppendSource(nil))), f.Comments...)
+				f.Comments, f.Data = comments, append(f.Data, 0xee)
 			}})
 			check(t, err)
 		}
 		if !bytes.Contains(files[0].Bytes(), []byte("GetResp(PortInfo)")) || !bytes.Equal(files[0].Bytes(), files[1].Bytes()) {
 			t.Errorf("%s: the files differ, with %d and %d bytes", what, files[0].Len(), files[1].Len())
 		}
+	}
+}
+
+func TestAnEditorKeepsItsCommentsToItself(t *testing.T) {
+	own := [][]byte{[]byte("mine"), []byte("mine too")}
+	_, err := analyzed(t, always, fileWith(t, troubledRuns(t))).WritePcapng(t.Context(), io.Discard, Copy{EditFrame: func(f *dissect.Frame) { f.Comments = own }})
+	if check(t, err); string(own[0]) != "mine" {
+		t.Errorf("the editor's comment became %q", own[0])
 	}
 }
 
