@@ -3,6 +3,7 @@
 package readahead
 
 import (
+	"errors"
 	"io"
 	"slices"
 )
@@ -110,7 +111,11 @@ func (r *Reader) Extend(rest []byte) ([]byte, error) {
 		return rest, r.err
 	}
 	next := &r.ring[r.taken%chunks]
-	r.await(next)
+	// A file may have grown since this chunk was read, and before the last one was.
+	if r.await(next); r.shared != nil && errors.Is(next.err, io.EOF) {
+		_ = r.fill(next) // The chunk keeps the error.
+		r.await(next)
+	}
 	var extended []byte
 	if len(rest) <= headroom {
 		extended = next.buffer[headroom-len(rest) : next.end]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -94,5 +95,29 @@ func TestALeftChunkStaysAsItIsUntilItsRelease(t *testing.T) {
 	close(loans)
 	if got := append(<-copied, current...); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("%d of %d bytes differ, or %v", len(got), len(want), err)
+	}
+}
+
+func TestAFileThatGrowsEndsWhereItOnceDid(t *testing.T) {
+	want := randomBytes()[:chunkSize+5]
+	firstBegun, grown := make(chan struct{}), make(chan struct{})
+	// The second chunk is read first, while the file ends within the first.
+	grow := sync.OnceFunc(func() { close(grown) })
+	r := NewAt(readerAtFunc(func(p []byte, offset int64) (int, error) {
+		if offset == 0 {
+			close(firstBegun)
+			<-grown
+		}
+		select {
+		case <-grown:
+			return bytes.NewReader(want).ReadAt(p, offset)
+		default:
+			defer grow()
+			return 0, io.EOF
+		}
+	}))
+	<-firstBegun
+	if got, err := io.ReadAll(r); err != nil || !bytes.Equal(got, want) || r.Close() != nil {
+		t.Errorf("%d of %d bytes, then %v", len(got), len(want), err)
 	}
 }
