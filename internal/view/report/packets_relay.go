@@ -62,7 +62,9 @@ func (w *batchWriter) Prepare(batch *dissect.Batch) {
 	w.buffer = buffer
 }
 
-func (w *batchWriter) Deliver() error {
-	_, err := w.out.Write(w.buffer)
+func (w *batchWriter) Deliver() (err error) {
+	if len(w.buffer) > 0 {
+		_, err = w.out.Write(w.buffer)
+	}
 	return err
 }

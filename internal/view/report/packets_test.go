@@ -70,6 +70,18 @@ func TestAFailedWriteEndsTheOutput(t *testing.T) {
 	}
 }
 
+func TestGivingBackWithoutFramesWritesNothing(t *testing.T) {
+	var out failingWriter
+	released := 0
+	relay := newRelay(&out, newPacketFormat(PacketOptions{}), 1)
+	for range 10 {
+		relay.GiveBack(func() { released++ })
+	}
+	if err := relay.Close(); err != nil || out.writes != 0 || released != 10 {
+		t.Errorf("got %v after %d writes and %d releases", err, out.writes, released)
+	}
+}
+
 func TestColumnsKeepWireTextInItsPlace(t *testing.T) {
 	var columns Columns
 	for _, name := range []string{"nodedescription.node_string", "frame.time_relative"} {
