@@ -65,7 +65,12 @@ func (p *Packet) originOf(index int, from pcapng.Interface) *capmeta.Interface {
 func (p *Packet) Reset() { *p = Packet{ShowKeys: p.ShowKeys} }
 
 // MAD returns what was captured of the MAD's 256 bytes, or nil if the packet is no MAD.
-func (p *Packet) MAD() []byte { return p.frame.MAD[:p.frame.Captured] }
+func (p *Packet) MAD() []byte {
+	if !p.frame.IsMAD() {
+		return nil
+	}
+	return p.frame.MAD[:p.frame.Captured]
+}
 
 // Malformed says what is wrong with the MAD, or returns "".
 func (p *Packet) Malformed() string { return string(p.frame.AppendProblem(nil)) }
