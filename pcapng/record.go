@@ -229,7 +229,7 @@ func (l *layout) packetDamage(block []byte, id uint32, offset int64) error {
 // decodeObsolete decodes an obsolete packet block, given without its trailer.
 func (l *layout) decodeObsolete(block []byte, offset int64, p *Packet) error {
 	const unknownDrops = 0xffff
-	id := uint32(l.uint16(block[8:cap(block)]))
+	id := uint32(l.uint16(block[8:cap(block)])) // A block that is too short has its trailer there.
 	if !l.decodePacket(block, id, p) {
 		return l.packetDamage(block, id, offset)
 	}

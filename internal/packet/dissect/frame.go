@@ -26,11 +26,11 @@ type Offsets struct {
 
 // Frame is one captured packet with its headers located and, where analysis
 // ran, what it found. One Frame serves a whole scan: fill in Packet, then call
-// Locate. Nothing that it points to outlives the next packet. Even reading it
-// is for one goroutine at a time.
+// Locate. Nothing that it points to outlives the next packet, except Data that is
+// lent. Even reading it is for one goroutine at a time.
 type Frame struct {
 	pcapng.Packet
-	// IsLent says that Data does outlive the next packet, until it is given back.
+	// IsLent says that Data stays as it is until it is given back, as by Relay.GiveBack.
 	IsLent bool
 	// Number is Packet.Number, except where several files are read as one.
 	Number uint64

@@ -14,7 +14,7 @@ import (
 type recentTexts struct {
 	ofBytes    [512]recentText
 	operations [128]operation
-	// names is indexed by NodeID.
+	// names is indexed by the low bits of a NodeID.
 	names    [2048]recentName
 	stencils [512]stencil
 	// key and values are those of the frame whose stencil was last asked for.

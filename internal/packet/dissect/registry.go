@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/madcap-ib/madcap/internal/wire/field"
 )
@@ -29,7 +30,21 @@ var layoutAliases = map[*field.Layout]string{
 }
 
 // registry maps each name to its entry.
-var registry = sync.OnceValue(func() map[string]*entry { return findEntries(func(string) bool { return true }) })
+var registry = sync.OnceValue(func() map[string]*entry {
+	hasRegistry.Store(true)
+	return findEntries(func(string) bool { return true })
+})
+
+var hasRegistry atomic.Bool
+
+// entryOf returns nil for an unknown name. It makes no registry, as most runs
+// need only a few of the thousands of names.
+func entryOf(name string) *entry {
+	if hasRegistry.Load() {
+		return registry()[name]
+	}
+	return findEntries(func(other string) bool { return other == name })[name]
+}
 
 // findEntries returns the entries of some names. A computed field hides a wire field
 // of the same name, and a field hides a layout.
@@ -70,8 +85,7 @@ func findEntries(isWanted func(name string) bool) map[string]*entry {
 	return entries
 }
 
-// lookedUp holds the Field of each name that has been asked for. Most runs need
-// only a few of the thousands, and so no registry.
+// lookedUp holds the Field of each name that has been asked for.
 var lookedUp sync.Map
 
 // Lookup returns the field with this name or Wireshark alias, or nil. It
@@ -82,7 +96,7 @@ func Lookup(name string) *Field {
 	} else if name == "" {
 		return nil
 	}
-	e := findEntries(func(other string) bool { return other == name })[name]
+	e := entryOf(name)
 	if e == nil {
 		if exact, ok := namesByFolded()[Fold(name)]; ok {
 			return Lookup(exact)

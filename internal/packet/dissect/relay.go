@@ -2,7 +2,7 @@ package dissect
 
 import "cmp"
 
-// Relay hands copies of frames to other goroutines, in batches, while its caller
+// Relay hands frames to other goroutines, in batches, while its caller
 // reads and analyses the next ones.
 type Relay struct {
 	work, idle chan *job

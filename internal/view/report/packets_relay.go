@@ -6,14 +6,14 @@ import (
 	"runtime"
 
 	"github.com/madcap-ib/madcap/internal/packet/dissect"
+	"github.com/madcap-ib/madcap/internal/view/store"
 )
 
 // PacketSink is either kind of packet writer.
 type PacketSink interface {
 	Write(*dissect.Frame) error
 	Flush() error
-	// GiveBack has release called once the frames written so far are done with.
-	GiveBack(release func())
+	store.Borrower
 }
 
 // WritePackets calls scan with the fastest writer for the options on this

@@ -31,11 +31,12 @@ type Copy struct {
 	EditSection   func(*pcapng.Section)
 	EditInterface func(*pcapng.Interface)
 	EditFrame     func(*dissect.Frame)
-	// EditAside has a second goroutine edit and write most frames, which then lack
-	// their nodes' GUIDs. It is for a store that nothing else uses meanwhile.
-	EditAside bool
 	// EditSnapshot does the same for the state of the fabric with which the file begins.
 	EditSnapshot func([]byte) ([]byte, error)
+	// EditAside has a second goroutine edit and write most frames, which then lack their
+	// nodes' GUIDs. No two calls of EditFrame overlap. Writing then does not release the
+	// store's mutex, so nothing else may be using the store.
+	EditAside bool
 }
 
 // Save writes the frames read so far to a file, as WriteFile does, and returns
