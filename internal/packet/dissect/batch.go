@@ -102,9 +102,8 @@ func (b *Batch) Drain(f *Frame) iter.Seq[*Frame] {
 		copies, extras := b.copies, b.extras
 		b.copies, b.bytes, b.extras, b.comments = copies[:0], b.bytes[:0], extras[:0], b.comments[:0]
 		for i := range copies {
-			// Another processor has written the copies, and read the data.
-			if later := i + framesAhead; later+framesAhead < len(copies) {
-				prefetch.Start(&copies[later+framesAhead])
+			// Another processor has read the data.
+			if later := i + framesAhead; later < len(copies) {
 				prefetch.Start(unsafe.SliceData(copies[later].data))
 			}
 			c := &copies[i]
