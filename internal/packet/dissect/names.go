@@ -1,10 +1,6 @@
 package dissect
 
-import (
-	"strings"
-
-	"github.com/madcap-ib/madcap/internal/sys/text"
-)
+import "github.com/madcap-ib/madcap/internal/sys/text"
 
 // recentName is a node's name that has been written lately.
 type recentName struct {
@@ -24,7 +20,7 @@ func (r *recentTexts) name(node NodeID, name string) *recentName {
 
 func (n *recentName) init(name string) {
 	*n = recentName{name: name}
-	if !strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
+	if text.IsPlain(name) {
 		n.plain = newShortText(name)
 	}
 }

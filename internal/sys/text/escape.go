@@ -143,6 +143,9 @@ func DOT(lines ...string) string {
 	return string(append(quoted, '"'))
 }
 
+// IsPlain reports whether s is ASCII that neither AppendTerminal nor AppendJSON escapes.
+func IsPlain(s string) bool { return plainPrefix(s, '"') == len(s) }
+
 // plainPrefix counts the leading bytes of s that need no escape.
 func plainPrefix[T Text](s T, quote byte) int {
 	at := 0
