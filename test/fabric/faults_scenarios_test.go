@@ -217,7 +217,9 @@ func counters(l *lab) {
 func handover(l *lab) {
 	l.bringUp()
 	host := l.host()
-	sm := l.startSM(host, "sm_priority 10")
+	// A handover that comes while the new SM is still discovering leaves both on standby,
+	// until its polls run out.
+	sm := l.startSM(host, append(eagerPolling, "sm_priority 10")...)
 	l.awaitTakeover(host, sm)
 	l.expect("sm-handover %s > %s", l.master, host)
 }
